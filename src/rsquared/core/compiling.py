@@ -23,6 +23,13 @@ def kernel(**options: Any) -> Callable[[Callable[..., Any]], Any]:
 
 
 @cache
-def compiled(function: Callable[..., Any]) -> Any:
-    """Return the machine code of a function that also runs as it stands, so that small work need not load numba."""
+def compiled(function: Callable[..., Any], *helpers: Callable[..., Any]) -> Any:
+    """Return the machine code of a function that also runs as it stands, so that small work need not load numba.
+
+    `helpers` are the plain functions that it calls.
+    """
+    from numba.extending import register_jitable
+
+    for helper in helpers:
+        register_jitable(helper)
     return kernel()(function)

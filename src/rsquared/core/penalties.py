@@ -31,7 +31,7 @@ class Penalty:
         spreads = np.sqrt(np.einsum("ij,ij->j", columns, columns) / rows.weight)
         scales = np.where(spreads > 0, spreads if self.standardise else 1.0, 0.0)
         l1, l2 = self.l1_ratio, (1 - self.l1_ratio) / self.response_scale
-        return Shrinker(l1 / (l1 + l2), l2 / (l1 + l2), scales, rows.weight)
+        return Shrinker(l1 / (l1 + l2), l2 / (l1 + l2), scales, rows.weight, self.strength is None)
 
 
 @dataclass(frozen=True)
@@ -42,12 +42,13 @@ class Shrinker:
     l2_ratio: float  # 1 − l1_ratio, without the rounding
     scales: Array
     weight: float
+    is_tuning: bool
 
     def strengths(self, summary: Summary, per_decade: int) -> Array:
         """Return a falling grid, from a strength that leaves no slope, or next to none, to one that hardly matters."""
         columns, y = self._scaled(summary)
         l1, l2 = self._weights(1.0)
-        squares, tall = (columns**2).sum(axis=1), summary.count > len(columns)
+        squares, tall = np.einsum("ij,ij->i", columns, columns), summary.count > len(columns)
         top = np.abs(columns @ y).max(initial=0) / l1 if l1 else 100 * squares.sum()
         if not top > 0:
             return np.ones(1)
@@ -72,7 +73,7 @@ class Shrinker:
             values[values < 1e-13 * values.max(initial=0)] = 0
             return self._unscaled((values * (right @ y) / (values**2 + strengths[:, None])) @ left.T)
         start = np.zeros(len(columns)) if start is None else start * self.scales
-        return self._unscaled(lasso_path(columns, y, *self._weights(strengths), start))
+        return self._unscaled(lasso_path(columns, y, *self._weights(strengths), start, self.is_tuning))
 
     def solve(self, strength: float, summary: Summary, near: Estimate | None) -> Estimate:
         slopes = self.path(summary, np.array([strength]), near.slopes if near else None)[0]

@@ -106,7 +106,8 @@ class NestedFolds:
     def summaries(self) -> dict[int, WideSummary]:
         """Of the columns, and the response less any offset."""
         summaries = dict(sorted(self.reduce(partial(each_cell, _summary), self._parts).items()))
-        checked(pooled(list(summaries.values())))
+        self._whole = pooled(list(summaries.values()))
+        checked(self._whole)
         return summaries
 
     @cached_property
@@ -125,7 +126,8 @@ class NestedFolds:
         return Observations(*(None if each[0] is None else np.concatenate(each) for each in columns))  # type: ignore[arg-type]
 
     def summary(self, chosen: CellSet) -> WideSummary:
-        return pooled([self.summaries[cell] for cell in chosen or self.summaries])
+        summaries = self.summaries
+        return pooled([summaries[cell] for cell in chosen]) if chosen else self._whole
 
     def response(self, chosen: CellSet) -> Moments:
         return merged(self.responses[cell] for cell in chosen or self.responses)

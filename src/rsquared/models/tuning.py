@@ -135,13 +135,15 @@ def tune_squares(folds: NestedFolds, penalty: Penalty, sets: Sequence[CellSet]) 
     def losses(shared: tuple[CellSet, Penalty]) -> dict[CellSet, tuple[Array, float]]:
         training, found = folds.summary(shared[0]), {}
         grid = np.unique(np.concatenate([tunings[cells].untried for cells in scoring[shared]]))
-        path = shared[1].on(training).path(training, grid[::-1])[::-1]
+        path = shared[1].on(training).path(training, grid[::-1], ends.get(shared))[::-1]
+        ends[shared] = path[0].copy()
         for cells, others in scoring[shared].items():
             own, scored = path[np.searchsorted(grid, tunings[cells].untried)], folds.summary(others)
             found[cells] = path_losses(own, training, scored), scored.weight
         return found
 
     scoring: dict[tuple[CellSet, Penalty], dict[CellSet, CellSet]] = {}
+    ends: dict[tuple[CellSet, Penalty], Array] = {}  # the slopes from which a path goes on, if its grid grows
     for further in reversed(range(_FURTHER_DECADES + 1)):
         scoring.clear()
         for cells, tuning in tunings.items():
