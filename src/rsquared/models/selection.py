@@ -28,6 +28,7 @@ from rsquared.models.linear_predictors import LinearPredictor
 # More folds than this are bundled for the choice of size, or the searches would number their square.
 _BUNDLES = TIME_BLOCKS + 1
 _FEWEST_REPEATS, _MOST_REPEATS = 10, 50
+_ROUND = 5  # repeats, which are searched together
 _REPEATS_WORK = 5e9  # operations, which take about a second
 _SEED_STEP = 2**40  # so that nearby seeds share no repeat
 
@@ -68,8 +69,8 @@ def _simplest(repeats: list[_FoldLosses], chance: float = 0) -> int:
 
 
 def _is_settled(repeats: list[_FoldLosses]) -> bool:
-    """Say, after every five repeats, whether 39 of 40 bootstrap samples of them make the same choice."""
-    if len(repeats) < _FEWEST_REPEATS or len(repeats) % 5:
+    """Say whether 39 of 40 bootstrap samples of the repeats make the same choice."""
+    if len(repeats) < _FEWEST_REPEATS:
         return False
     samples = np.random.default_rng(0).integers(len(repeats), size=(40, len(repeats)))
     return np.bincount([_simplest([repeats[i] for i in sample]) for sample in samples]).max() >= 39
@@ -122,7 +123,7 @@ class Selection(Model):
         repeats = [self._losses(self._outer)._replace(baseline=self._baseline(self.plan.summaries))]
         most = self._most_repeats()
         while len(repeats) < most and not _is_settled(repeats):
-            repeats.append(self._repeat(len(repeats)))
+            repeats += self._repeated(range(len(repeats), min(len(repeats) // _ROUND * _ROUND + _ROUND, most)))
         return repeats
 
     @property
@@ -223,15 +224,18 @@ class Selection(Model):
         affordable = int(_REPEATS_WORK // work)
         return min(affordable, _MOST_REPEATS) if affordable >= 3 else 1
 
-    def _repeat(self, number: int) -> _FoldLosses:
+    def _repeated(self, numbers: range) -> list[_FoldLosses]:
+        """Return the losses on some fresh sets of random folds."""
         assert self.plan is not None and isinstance(self.plan.fold, RandomFolds)
-        plan = copy(self.plan)
-        plan.fold = replace(self.plan.fold, seed=self.plan.fold.seed + number * _SEED_STEP)
-        parts = plan.by_fold(Block.summary)
-        scored = {k: self.candidates.summary(part) for k, part in parts.items()}
-        searched = self._searches.search_each(list(plan.training(scored).values()), self.rules.budget)
-        losses = _FoldLosses.of([(found.fits, rows) for found, rows in zip(searched, scored.values(), strict=True)])
-        return losses._replace(baseline=self._baseline(parts))
+        plan, drawn = copy(self.plan), []
+        for number in numbers:
+            plan.fold = replace(self.plan.fold, seed=self.plan.fold.seed + number * _SEED_STEP)
+            drawn.append(plan.by_fold(Block.summary))
+        scored = [{k: self.candidates.summary(part) for k, part in parts.items()} for parts in drawn]
+        training = [rows for parts in scored for rows in plan.training(parts).values()]
+        searched = iter(self._searches.search_each(training, self.rules.budget))
+        losses = [_FoldLosses.of([(next(searched).fits, rows) for rows in parts.values()]) for parts in scored]
+        return [each._replace(baseline=self._baseline(parts)) for each, parts in zip(losses, drawn, strict=True)]
 
     def _baseline(self, parts: dict[int, Summary]) -> float:
         assert self.plan is not None

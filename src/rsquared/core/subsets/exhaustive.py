@@ -13,6 +13,7 @@ from rsquared.core.batch import Array, Indices, Mask
 from rsquared.core.subsets.terms import Terms
 
 CACHED_CELLS = 1 << 17
+_FEW = 20  # factors for each column of a term, below which a QR of each is quicker than rotating them together
 
 
 def every_rss(factors: Array, widths: Indices) -> Array:
@@ -51,6 +52,10 @@ def branched(states: Array, width: int) -> Array:
     branches = np.empty((size, size, 2 * count))
     for row in range(size):
         branches[row, row:, :count] = branches[row, row:, count:] = states[width + row, width + row :]
+    if count < _FEW * width:
+        rows = np.triu(np.moveaxis(states, -1, 0))[..., width:]
+        branches[..., :count] = np.asarray(np.linalg.qr(rows, mode="r")).transpose(1, 2, 0)
+        return branches
     for spare in states[:width, width:].copy():
         for row in range(size):
             _rotate(branches[row, row:, :count], spare[row:])

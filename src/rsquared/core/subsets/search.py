@@ -85,6 +85,7 @@ class Search:
 
         If half the budget does not settle them all, the rest goes to the smallest, which matter most.
         """
+        factor = _with_orthonormal_terms(factor, self.terms)
         variance_bounds = cache(partial(_variance_bounds, factor, self.terms))
 
         def settles(count: int, allowance: float) -> bool:
@@ -150,6 +151,15 @@ class Search:
 def _offer(best_rss: Array, best_members: Mask, rss: float, members: Mask) -> None:
     beaten = rss < best_rss
     best_rss[beaten], best_members[beaten] = rss, members
+
+
+def _with_orthonormal_terms(factor: Array, terms: Terms) -> Array:
+    """Make each term's columns orthonormal among themselves. That changes no subset's RSS, and tightens the bounds."""
+    factor = factor.copy()
+    for end, width in zip(np.cumsum(terms.widths), terms.widths, strict=True):
+        if width > 1:
+            factor[:end, end - width : end] = np.linalg.qr(factor[:end, end - width : end]).Q
+    return factor
 
 
 def _variance_bounds(factor: Array, terms: Terms) -> Array:

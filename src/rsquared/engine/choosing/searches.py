@@ -73,7 +73,8 @@ class FoldSearches:
 
     @property
     def is_small(self) -> bool:
-        return self._searches[0].is_small and not self.is_worth_threads
+        """Whether all the sets of rows can be held, and searched, at once."""
+        return self._searches[0].is_small and len(self.terms.columns) <= 150
 
     @property
     def is_worth_threads(self) -> bool:
