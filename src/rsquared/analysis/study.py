@@ -17,7 +17,6 @@ from rsquared.engine.gap_filling import Filling, fillable
 from rsquared.engine.gappy_columns import gappy_columns, may_lose_most_rows
 from rsquared.engine.identifiers import is_sorted_by_label, useless_columns
 from rsquared.engine.passes.frequencies import WrittenOut
-from rsquared.engine.passes.renaming import renamed
 from rsquared.engine.passes.row_filter import WHERE, RowRule
 from rsquared.engine.passes.rows import Rows
 from rsquared.engine.passes.scan import Scan
@@ -255,7 +254,7 @@ class Study:
             numeric = {ours, kind} == {Kind.NUMBER, Kind.BOOLEAN}
             if kind is not ours and not numeric and (name in computed_on or Kind.DATE in (ours, kind)):
                 raise DataError(f"Column {quoted(name)} holds {ours} values in training, but {kind} in {what}.")
-        dataset = computed.added_to(renamed(dataset, spelling), wanted, self.mapper)
+        dataset = computed.added_to(dataset.renamed(spelling), wanted, self.mapper)
         required = [name for name in names if name not in self._filling.levelled]
         return Rows(Scan(dataset, required, weights, self.mapper), self.design, has_response=has_response)
 

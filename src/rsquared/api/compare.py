@@ -10,7 +10,7 @@ from rsquared.analysis.compare.assemble import compare_models
 from rsquared.analysis.compare.proposals import proposals
 from rsquared.api.keywords import takes
 from rsquared.api.opening import open_table
-from rsquared.engine.passes.noise import WithNoise
+from rsquared.engine.computed import WithNoise
 from rsquared.errors import OptionError
 from rsquared.options.table import CompareOptions, ErrorOptions, ModelOptions, RowOptions
 from rsquared.results.compare import Comparison

@@ -1,6 +1,6 @@
 """A run of rows as typed columns: what sources produce and designs consume."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any
@@ -77,6 +77,10 @@ class Batch:
         if self.matrix is not None and name in self.matrix_names:
             return self.matrix[:, self.matrix_names[name]]
         return self.columns[name]
+
+    def batches(self) -> Iterator["Batch"]:
+        """Serve as a partition of a dataset."""
+        yield self
 
     def take(self, rows: slice | Indices) -> "Batch":
         return Batch(

@@ -2,12 +2,14 @@
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import accumulate
+from functools import partial
 
 import numpy as np
+from scipy.special import ndtri
 
-from rsquared.core.batch import Array, Batch, Column, Field, Indices, Kind
+from rsquared.core.batch import Array, Batch, Field, Indices, Kind
 from rsquared.core.names import folded, same_level
+from rsquared.core.seeded import uniform
 from rsquared.design.arithmetic import SHIFTS, arguments, check_numeric, evaluate, kind_of, texts_sought
 from rsquared.design.formula import Formula, computed_in, read_expression
 from rsquared.design.parser import pointing_into
@@ -19,7 +21,7 @@ from rsquared.engine.plans import Codes, TimeColumn
 from rsquared.errors import DataError, LimitError
 from rsquared.options.table import RowOptions
 from rsquared.results.record import Note
-from rsquared.sources.dataset import Dataset, Mapper, Partition, Source
+from rsquared.sources.dataset import AddedColumn, Dataset, DerivedSource, Mapper, Source
 from rsquared.wording import listed, quoted
 
 MOST_SHIFTED_ROWS = 50_000_000
@@ -66,21 +68,26 @@ class ComputedColumns:
 
     def added_to(self, dataset: Dataset, names: Iterable[str], mapper: Mapper) -> Dataset:
         """Return a dataset of the `inputs` of some columns, with those columns too."""
-        needed, fields, steps = self._needed(names), dict(dataset.fields), dict[str, Node | Array | None]()
+        needed, fields, added = self._needed(names), dict(dataset.fields), list[tuple[Field, AddedColumn]]()
+
+        def add(field: Field, values: AddedColumn) -> None:
+            fields[field.name] = field
+            added.append((field, values))
+
         if self.position in needed:
-            fields[self.position], steps[self.position] = Field(self.position, Kind.NUMBER), None
+            add(Field(self.position, Kind.NUMBER), _row_numbers)
         for name, (node, text) in self.expressions.items():
             if name in needed:
                 with pointing_into(text):
                     if node.is_call(*SHIFTS):
-                        steps[name], kind = self._shifted(node, _extended(dataset, fields, steps, {}), mapper)
+                        values, kind = self._shifted(node, dataset.extended(added), mapper)
+                        add(Field(name, kind), values)
                     else:
-                        steps[name], kind = node, kind_of(node, fields)
-                    if name == WHERE and kind is not Kind.BOOLEAN:
+                        add(Field(name, kind_of(node, fields)), partial(_passing if name == WHERE else _values, node))
+                    if name == WHERE and fields[name].kind is not Kind.BOOLEAN:
                         raise FormulaFault('`--where` is a test, such as price < 5000 or sex == "male".', node.at)
-                fields[name] = Field(name, kind)
-        fills = {name: value for name, value in self.fills.items() if name in fields}
-        return _extended(dataset, fields, steps, fills) if steps or fills else dataset
+        filled = [(fields[name], partial(_filled, name, fill)) for name, fill in self.fills.items() if name in fields]
+        return dataset.extended([*added, *filled])
 
     def notes(self, scan: Scan) -> Iterator[Note]:
         """Name any value that `where` looks for and that no row has, which is probably misspelt."""
@@ -139,13 +146,10 @@ class ComputedColumns:
         return rows, groups
 
 
-class WithComputed(Source):
+class WithComputed(DerivedSource):
     def __init__(self, source: Source, computed: ComputedColumns) -> None:
-        self.source, self.computed = source, computed
-        self.names, self.left_out = source.names, source.left_out
-
-    def glance(self) -> tuple[Mapping[str, Field], Batch]:
-        return self.source.glance()
+        super().__init__(source)
+        self.computed = computed
 
     def select(self, names: Sequence[str], mapper: Mapper = map, as_labels: Sequence[str] = ()) -> Dataset:
         computed, inputs = self.computed, self.computed.inputs(names)
@@ -154,45 +158,33 @@ class WithComputed(Source):
         return computed.added_to(self.source.select(inputs, mapper, labels), names, mapper)
 
 
-def _extended(
-    dataset: Dataset, fields: Mapping[str, Field], steps: Mapping[str, Node | Array | None], fills: Mapping[str, float]
-) -> Dataset:
-    parts = []
-    for part, start in zip(
-        dataset.partitions, accumulate((p.size for p in dataset.partitions), initial=0), strict=False
-    ):
-        own = {
-            n: step[start : start + part.size] if isinstance(step, np.ndarray) else step for n, step in steps.items()
-        }
-        parts.append(_Computing(part, start, own, fills))
-    return replace(dataset, fields=dict(fields), partitions=parts)
+class WithNoise(DerivedSource):
+    """A source with more columns, of seeded normal noise."""
+
+    def __init__(self, source: Source, noise: Sequence[str], *seeds: int) -> None:
+        super().__init__(source)
+        self.names, self.seeds = [*source.names, *noise], {name: (*seeds, i) for i, name in enumerate(noise)}
+
+    def select(self, names: Sequence[str], mapper: Mapper = map, as_labels: Sequence[str] = ()) -> Dataset:
+        noise = [(Field(name, Kind.NUMBER), partial(_noise, self.seeds[name])) for name in names if name in self.seeds]
+        return self.source.select([name for name in names if name not in self.seeds], mapper, as_labels).extended(noise)
 
 
-@dataclass(frozen=True)
-class _Computing:
-    partition: Partition
-    start: int
-    steps: Mapping[str, Node | Array | None]  # an expression, this partition's values, or None for the rows' numbers
-    fills: Mapping[str, float]
+def _row_numbers(batch: Batch, start: int) -> Array:
+    return np.arange(start + 1, start + 1 + batch.size, dtype=float)
 
-    @property
-    def size(self) -> int:
-        return self.partition.size
 
-    def batches(self) -> Iterator[Batch]:
-        at = 0
-        for own in self.partition.batches():
-            columns: dict[str, Column] = dict(own.columns)
-            batch = replace(own, columns=columns)
-            for name, step in self.steps.items():
-                if isinstance(step, Node):
-                    values = np.array(evaluate(step, batch))
-                    columns[name] = np.where(values == 1, 1, np.nan) if name == WHERE else values
-                else:
-                    columns[name] = (
-                        np.arange(own.size) + (self.start + at + 1.0) if step is None else step[at : at + own.size]
-                    )
-            for name, fill in self.fills.items():
-                columns[name] = np.where(np.isnan(values := np.asarray(own[name], float)), fill, values)
-            yield replace(batch, matrix_names={n: i for n, i in own.matrix_names.items() if n not in self.fills})
-            at += own.size
+def _values(node: Node, batch: Batch, start: int) -> Array:
+    return np.array(evaluate(node, batch))
+
+
+def _passing(test: Node, batch: Batch, start: int) -> Array:
+    return np.where(evaluate(test, batch) == 1, 1.0, np.nan)
+
+
+def _filled(name: str, fill: float, batch: Batch, start: int) -> Array:
+    return np.where(np.isnan(values := np.asarray(batch[name], float)), fill, values)
+
+
+def _noise(seeds: Sequence[int], batch: Batch, start: int) -> Array:
+    return ndtri(uniform(np.arange(start, start + batch.size), *seeds))

@@ -1,5 +1,6 @@
 """Columns that only tell rows apart, or tell nothing: those that "." leaves out."""
 
+import math
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -7,13 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from rsquared.core.batch import Batch, Field, Kind, Labels
+from rsquared.core.batch import Batch, Column, Field, Kind, Labels
 from rsquared.design.variables import as_levels, tallied
-from rsquared.engine.passes.row_filter import Piece, gaps_in
+from rsquared.engine.passes.row_filter import gaps_in
 from rsquared.engine.passes.scan import Scan
 from rsquared.sources.dataset import Mapper, Source
 
-_MOST_COUNTED = 20_000  # far more than a factor may have
+MOST_COUNTED = 100_000  # levels of a column
+_MOST_USEFUL = 20_000  # far more than a factor may have
 _ID = re.compile(r"(?i:(.*[\W_])?(id|uid|uuid|nr)|(row|user|case|patient|subject|customer)id)|.*[a-z]I[dD]")
 _UNNAMED = re.compile(r"(?i)|unnamed\W*\d*|\.\.\.\d+|row\W?_?names?|__index_level_\d+__")
 _COUNTER = re.compile(r"(?i)#|(.*[\W_])?(no|num|number)\.?|index|idx|row|obs|observation|case|record|subject|s/?no?")
@@ -35,10 +37,10 @@ def useless_columns(
     suspects = [name for name in names if name not in reasons and _is_suspect(head[name])]
     if suspects:
         dataset = source.select(suspects, mapper)
-        counts = Scan(dataset, [], mapper=mapper).reduce(lambda piece: _variety(piece, suspects))
-        for name, variety in zip(suspects, counts, strict=True):
-            if reason := variety.fault(dataset.fields[name]):
-                reasons[name] = reason
+        seen = Scan(dataset, [], mapper=mapper).reduce(
+            lambda piece: {n: ColumnValues.of(piece.batch[n]) for n in suspects}
+        )
+        reasons |= {name: reason for name in suspects if (reason := _uselessness(seen[name]))}
     return {name: reasons[name] for name in names if name in reasons}
 
 
@@ -102,30 +104,29 @@ def _is_suspect(column: Any) -> bool:
 
 
 @dataclass(frozen=True)
-class _Variety:
-    count: int
-    values: frozenset[Any]  # no more are added once there are too many
+class ColumnValues:
+    """How many values a column has, and their levels or their range."""
 
-    def __add__(self, other: "_Variety") -> "_Variety":
-        values = self.values if len(self.values) > _MOST_COUNTED else self.values | other.values
-        return _Variety(self.count + other.count, values)
+    count: int = 0
+    levels: frozenset[str] = frozenset()  # no more are added once there are over MOST_COUNTED
+    low: float = math.inf
+    high: float = -math.inf
 
-    def fault(self, field: Field) -> str | None:
-        distinct = len(self.values)
-        if distinct <= 1:
-            return CONSTANT if distinct else EMPTY
-        # In a handful of rows, a true factor can also have more levels than half of them.
-        mostly_new = distinct > min(self.count / 2, _MOST_COUNTED) and (distinct > 5 or distinct == self.count > 2)
-        return IDENTIFIER if field.kind is Kind.TEXT and mostly_new else None
-
-
-def _variety(piece: Piece, names: Sequence[str]) -> tuple[_Variety, ...]:
-    varieties = []
-    for column in (piece.batch[name] for name in names):
+    @classmethod
+    def of(cls, column: Column) -> "ColumnValues":
         present = column[~gaps_in(column)]
         if isinstance(present, Labels):
-            values = list(tallied(*as_levels(present)))
-        else:
-            values = [present.min(), present.max()] if len(present) else []
-        varieties.append(_Variety(len(present), frozenset(values)))
-    return tuple(varieties)
+            return cls(len(present), frozenset(tallied(*as_levels(present))))
+        return cls(len(present), frozenset(), present.min().item(), present.max().item()) if len(present) else cls()
+
+    def __add__(self, other: "ColumnValues") -> "ColumnValues":
+        levels = self.levels if len(self.levels) > MOST_COUNTED else self.levels | other.levels
+        return ColumnValues(self.count + other.count, levels, min(self.low, other.low), max(self.high, other.high))
+
+
+def _uselessness(values: ColumnValues) -> str | None:
+    count, distinct = values.count, len(values.levels)
+    if distinct <= 1 and not values.low < values.high:
+        return CONSTANT if count else EMPTY
+    # In a handful of rows, a true factor can also have more levels than half of them.
+    return IDENTIFIER if distinct > min(count / 2, _MOST_USEFUL) and (distinct > 5 or distinct == count > 2) else None

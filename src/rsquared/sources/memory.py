@@ -1,7 +1,6 @@
 """Tables that are already in memory."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 
 from rsquared.core.batch import Batch, Column
 from rsquared.sources.columns.evidence import evidence_of
@@ -12,18 +11,6 @@ from rsquared.sources.frames import Frame
 from rsquared.sources.options import ReadOptions
 from rsquared.sources.segments import HEAD
 from rsquared.sources.typed import ReadMode, TypedSource, fields_of, notes_of
-
-
-@dataclass(frozen=True)
-class BatchPartition:
-    batch: Batch
-
-    @property
-    def size(self) -> int:
-        return self.batch.size
-
-    def batches(self) -> Iterator[Batch]:
-        yield self.batch
 
 
 class MemorySource(TypedSource):
@@ -59,7 +46,7 @@ class MemorySource(TypedSource):
             else:
                 columns[name] = values
         batch = Batch(self.size, columns, self.frame.matrix if inside else None, inside)
-        return Dataset(fields_of(rules), [BatchPartition(batch)], notes_of(rules.values()), True, locate_row)
+        return Dataset(fields_of(rules), [batch], notes_of(rules.values()), True, locate_row)
 
 
 def locate_row(row: int) -> str:

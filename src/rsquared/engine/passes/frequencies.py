@@ -6,28 +6,25 @@ from functools import partial
 
 import numpy as np
 
-from rsquared.core.batch import Batch, Field, Indices, Kind
+from rsquared.core.batch import Batch, Field, Kind
 from rsquared.errors import DataError, LimitError
 from rsquared.results.record import Note
-from rsquared.sources.dataset import Dataset, Mapper, Partition, Source
+from rsquared.sources.dataset import Dataset, DerivedSource, Mapper, Partition, Source
 from rsquared.wording import counted, quoted
 
 MOST_ROWS = 200_000_000
 _BATCH_CELLS = 2**22
 
 
-class WrittenOut(Source):
+class WrittenOut(DerivedSource):
     """Each row is repeated as often as the column `counts` says, a batch at a time. A row with no count stays once."""
 
     def __init__(self, source: Source, counts: str) -> None:
-        self.source, self.counts = source, counts
-        self.names, self.left_out = source.names, source.left_out
+        super().__init__(source)
+        self.counts = counts
 
     def following(self, fields: Mapping[str, Field]) -> Source:
         return WrittenOut(self.source.following(fields), self.counts)
-
-    def glance(self) -> tuple[Mapping[str, Field], Batch]:
-        return self.source.glance()
 
     def select(self, names: Sequence[str], mapper: Mapper = map, as_labels: Sequence[str] = ()) -> Dataset:
         labels = [name for name in as_labels if name != self.counts]
@@ -50,7 +47,7 @@ class WrittenOut(Source):
             partitions=parts,
             notes=[*dataset.notes, Note("frequencies", stand_for)],
             in_memory=dataset.in_memory and sum(totals) <= max(rows, dataset.size),
-            locate=partial(_locate, dataset, parts),
+            locate=partial(_locate, dataset, self.counts),
             is_written_out=True,
         )
 
@@ -66,15 +63,11 @@ class _Repeated:
         for batch in self.partition.batches():
             ends = np.cumsum(_times(batch, self.counts).astype(np.intp))
             for start in range(0, int(ends[-1]) if batch.size else 0, self.batch_rows):
-                yield batch.take(_original(ends, np.arange(start, min(start + self.batch_rows, ends[-1]))))
+                yield batch.take(ends.searchsorted(np.arange(start, min(start + self.batch_rows, ends[-1])), "right"))
 
 
 def _times(batch: Batch, counts: str) -> np.ndarray:
     return np.where(np.isnan(values := np.asarray(batch[counts], float)), 1, values)
-
-
-def _original(ends: Indices, positions: Indices) -> Indices:
-    return np.searchsorted(ends, positions, side="right")
 
 
 def _total(counts: str, partition: Partition) -> float:
@@ -90,12 +83,6 @@ def _total(counts: str, partition: Partition) -> float:
     return total
 
 
-def _locate(dataset: Dataset, parts: Sequence[_Repeated], row: int) -> str:
-    before = 0
-    for part in parts:
-        for batch in part.partition.batches():
-            ends = np.append(0, np.cumsum(_times(batch, part.counts).astype(np.intp)))
-            if row < ends[-1]:
-                return dataset.locate(before + int(np.searchsorted(ends[1:], row, side="right")))
-            row, before = row - int(ends[-1]), before + batch.size
-    raise IndexError(row)
+def _locate(dataset: Dataset, counts: str, row: int) -> str:
+    times = [_times(batch, counts) for partition in dataset.partitions for batch in partition.batches()]
+    return dataset.locate(int(np.concatenate(times).cumsum().searchsorted(row, "right")))

@@ -31,16 +31,15 @@ class Piece:
         """Each row's position in the dataset."""
         return self.start + (np.arange(self.batch.size) if self.kept is None else self.kept)
 
-    def without(self, row: int) -> "Piece":
-        """Return the piece less the row at that position in the dataset, if it has it."""
-        index = self.index
-        if len(others := np.flatnonzero(index != row)) == len(index):
+    def where(self, usable: Mask) -> "Piece":
+        """Return the piece with only the rows that are marked."""
+        if usable.all():
             return self
-        weights = None if self.weights is None else self.weights[others]
-        ranks = None if self.ranks is None else self.ranks[others]
-        return replace(
-            self, batch=self.batch.take(others), weights=weights, kept=index[others] - self.start, ranks=ranks
-        )
+        rows = np.flatnonzero(usable)
+        weights = None if self.weights is None else self.weights[rows]
+        ranks = None if self.ranks is None else self.ranks[rows]
+        kept = rows if self.kept is None else self.kept[rows]
+        return Piece(self.batch.take(rows), weights, self.start, kept, self.before, ranks)
 
 
 @dataclass(frozen=True)
@@ -74,38 +73,36 @@ class RowFilter:
     rules: tuple[RowRule, ...] = ()
 
     def apply(self, batch: Batch, start: int, whole: bool, before: int = 0) -> tuple[Piece, Tally]:
-        piece, tally = self._complete(batch, start, whole, before)
-        for rule in () if whole else self.rules:
-            if tally.used and (dropped := tally.used - len(kept := np.flatnonzero(~rule.drops(piece.batch)))):
-                weights = None if piece.weights is None else piece.weights[kept]
-                piece = Piece(piece.batch.take(kept), weights, start, piece.index[kept] - start, before)
-                tally = replace(tally, used=len(kept), ruled_out=tally.ruled_out | {rule.reason: dropped})
+        """Sift a batch, unless it is known to be `whole`. `start` and `before` are as in a `Piece`."""
+        weights = None if self.weights is None else np.asarray(batch[self.weights], dtype=float)
+        piece = Piece(batch, weights, start, None, before)
+        if whole:
+            return piece, Tally(batch.size, {}, 0)
+        piece, tally = self._complete(piece)
+        for rule in self.rules:
+            if tally.used and (left := (piece := piece.where(~rule.drops(piece.batch))).batch.size) < tally.used:
+                tally = replace(tally, used=left, ruled_out=tally.ruled_out | {rule.reason: tally.used - left})
         return piece, tally
 
-    def _complete(self, batch: Batch, start: int, whole: bool, before: int) -> tuple[Piece, Tally]:
-        suspects = [] if whole else self._suspects(batch)
-        gaps = {name: gaps_in(batch[name]) for name in suspects}
+    def _complete(self, piece: Piece) -> tuple[Piece, Tally]:
+        batch, weights = piece.batch, piece.weights
+        gaps = {name: gaps_in(batch[name]) for name in self._suspects(batch)}
         if WHERE in gaps:  # those rows' other gaps are of no interest
             gaps = {name: gap if name == WHERE else gap & ~gaps[WHERE] for name, gap in gaps.items()}
-        weights = None if self.weights is None else np.asarray(batch[self.weights], dtype=float)
         if not gaps and (weights is None or weights.min() > 0):
-            return Piece(batch, weights, start, None, before), Tally(batch.size, {}, 0)
+            return piece, Tally(batch.size, {}, 0)
         complete = ~np.any([np.zeros(batch.size, bool), *gaps.values()], axis=0)
         usable = complete if weights is None else complete & (weights != 0)
-        for name in suspects:
+        for name in gaps:
             if not isinstance(column := batch[name], Labels):
-                _refuse(np.isinf(column) & usable, start, f"Column {quoted(name)} is infinite", _NOT_MISSING)
+                _refuse(np.isinf(column) & usable, piece.start, f"Column {quoted(name)} is infinite", _NOT_MISSING)
         if weights is not None:
+            negative = (weights < 0) & ~gaps.get(WHERE, np.False_)
             _refuse(
-                (weights < 0) & ~gaps.get(WHERE, np.False_),
-                start,
-                f"The weight in {quoted(self.weights)} is negative",
-                "Weights are 0 or more.",
+                negative, piece.start, f"The weight in {quoted(self.weights)} is negative", "Weights are 0 or more."
             )
-        kept = np.flatnonzero(usable)
-        missing = {name: int(gap.sum()) for name, gap in gaps.items() if gap.any()}
-        piece = Piece(batch.take(kept), None if weights is None else weights[kept], start, kept, before)
-        return piece, Tally(len(kept), missing, int(complete.sum()) - len(kept))
+        missing, used = {name: int(gap.sum()) for name, gap in gaps.items() if gap.any()}, int(usable.sum())
+        return piece.where(usable), Tally(used, missing, int(complete.sum()) - used)
 
     def ranked(self, piece: Piece, next_ranks: Indices) -> Piece:
         ranks = np.arange(piece.batch.size) + next_ranks[0]

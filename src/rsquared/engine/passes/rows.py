@@ -13,12 +13,13 @@ from rsquared.core.summary import Summary
 from rsquared.design.design import Design
 from rsquared.design.groups import Grouping
 from rsquared.engine.passes.row_filter import Piece
-from rsquared.engine.passes.sample import RunSampler
 from rsquared.engine.passes.scan import Scan
 from rsquared.errors import LimitError
 
 _KEPT_CELLS = 2**23  # a design this small is encoded once
 _LARGEST = 1e140
+_RUN = 64  # the neighbouring rows that a sample takes together
+_SAMPLE_ROWS, _SAMPLE_CELLS = 2**13, 2**18  # wide rows cost more to check, so fewer are taken
 
 
 @dataclass(frozen=True)
@@ -93,7 +94,7 @@ class Rows:
         scan.expect_width(design.width)
         self._encoder = _Encoder(design, has_response, {} if small else None, omitted)
         self.is_sorted_by_label: Callable[[], bool] = bool  # a study, which sees the whole table, can tell
-        self._sampler, self._wants_sample = RunSampler.for_size(scan.dataset.size, design.width), False
+        self._wants_sample = False
 
     @property
     def count(self) -> int:
@@ -118,8 +119,11 @@ class Rows:
         """Return the merge of `work` on every block. Work that splits blocks into `parts` gets larger ones."""
         if self._wants_sample:
             self._wants_sample = False
-            result, taken = self.reduce(partial(_with_sample, self._sampler, work), parts)
-            self.sample = RowSample.of(taken, self._sampler)
+            size = min(max(_SAMPLE_CELLS // (self.design.width + 1), _SAMPLE_ROWS // 4), _SAMPLE_ROWS)
+            period = _RUN * max(self.scan.dataset.size // size, 1)
+            result, taken = self.reduce(lambda block: (work(block), [_sampled(block, period).detached()]), parts)
+            block = Block.joined(taken)
+            self.sample = RowSample(block, (np.diff(block.index // period) == 0) | (period == _RUN))
             return result
         return self.scan.reduce(partial(self._encoder.apply, work), self._block_rows(parts))
 
@@ -159,17 +163,20 @@ class Rows:
 
 @dataclass(frozen=True)
 class RowSample:
+    """Rows for checks that need not see them all: runs of neighbours, spread evenly by position."""
+
     block: Block
     follows: Mask  # for each row after the first, whether it is in the same run as the one before
 
-    @classmethod
-    def of(cls, blocks: list[Block], sampler: RunSampler) -> "RowSample":
-        block = Block.joined(blocks)
-        return cls(block, (np.diff(block.index // sampler.period) == 0) | sampler.takes_all)
 
-
-def _with_sample(sampler: RunSampler, work: Callable[[Block], Any], block: Block) -> tuple[Any, list[Block]]:
-    return work(block), [(block if sampler.takes_all else block.take(sampler(block.piece))).detached()]
+def _sampled(block: Block, period: int) -> Block:
+    """Return the runs that start at each multiple of `period`."""
+    if period == _RUN:
+        return block
+    if block.piece.kept is not None:
+        return block.take(np.flatnonzero(block.index % period < _RUN))
+    places = (np.arange(-(block.piece.start % period), len(block), period)[:, None] + np.arange(_RUN)).ravel()
+    return block.take(places[(places >= 0) & (places < len(block))])
 
 
 @dataclass(frozen=True)
@@ -180,7 +187,7 @@ class _Encoder:
     omitted: int | None
 
     def apply(self, work: Callable[[Block], Any], piece: Piece) -> Any:
-        if self.omitted is not None and not (piece := piece.without(self.omitted)).batch.size:
+        if self.omitted is not None and not (piece := piece.where(piece.index != self.omitted)).batch.size:
             return None
         key = (piece.start, piece.batch.size)
         encoded = (self.kept or {}).get(key) or (

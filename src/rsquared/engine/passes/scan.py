@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import accumulate
+from itertools import accumulate, starmap
 from typing import Any
 
 import numpy as np
@@ -26,14 +26,11 @@ _PIECE_CELLS = 400_000  # a piece this large stays in the processor's cache
 
 @dataclass(frozen=True)
 class _Task:
-    rows: Partition | Batch
+    rows: Partition
     start: int
     whole: bool = False  # an earlier pass found every row usable
     before: int = 0  # the usable rows that it found in the tasks before this one
     ranks_from: Indices | None = None  # the next rank in each stratum
-
-    def batches(self) -> Iterator[Batch]:
-        return iter([self.rows]) if isinstance(self.rows, Batch) else self.rows.batches()
 
 
 class Scan:
@@ -119,7 +116,7 @@ class Scan:
         """Give later pieces `ranks`: 0, 1, ... over the usable rows, the second stratum after the first."""
         seconds = [0] * len(self._tasks)
         if second_stratum is not None:
-            seconds = [count or 0 for count in self.stream(partial(_count, second_stratum))]
+            seconds = [count or 0 for count in self.stream(lambda p: int(second_stratum(p.batch).sum()))]
         counts = np.array([[t.used - second, second] for t, second in zip(self.tallies, seconds, strict=True)])
         starts = np.cumsum(counts, axis=0) - counts + [0, counts[:, 0].sum()]
         self._tasks = [replace(task, ranks_from=start) for task, start in zip(self._tasks, starts, strict=True)]
@@ -145,10 +142,6 @@ class Scan:
         return listed(phrases if len(phrases) <= 4 else [*phrases[:3], f"{len(phrases) - 3} more columns have gaps"])
 
 
-def _count(chosen: Callable[[Batch], Mask], piece: Piece) -> int:
-    return int(chosen(piece.batch).sum())
-
-
 def _is_worth_threads(dataset: Dataset) -> bool:
     """On fewer cells, threads spend more on waiting for Python's lock than they save."""
     return dataset.size * len(dataset.fields) >= 2**19
@@ -156,8 +149,7 @@ def _is_worth_threads(dataset: Dataset) -> bool:
 
 def _tasks(dataset: Dataset) -> Iterator[_Task]:
     if not dataset.in_memory:
-        starts = accumulate((partition.size for partition in dataset.partitions), initial=0)
-        yield from map(_Task, dataset.partitions, starts)
+        yield from starmap(_Task, dataset.positioned())
         return
     # Eight equal tasks share out evenly, and their number never depends on the machine.
     is_short = dataset.size < 2**13 or (dataset.size < 2**15 and not _is_worth_threads(dataset))
@@ -180,7 +172,7 @@ def _cut(batch: Batch, rows: int) -> Iterator[tuple[int, Batch]]:
 def _run(row_filter: RowFilter, work: Callable[[Piece], Any], rows: int, task: _Task) -> tuple[Any, Tally]:
     result, tally, start = None, Tally(0, {}, 0), task.start
     next_ranks = None if task.ranks_from is None else task.ranks_from.copy()
-    for batch in task.batches():
+    for batch in task.rows.batches():
         for offset, part in _cut(batch, rows):
             piece, counts = row_filter.apply(part, start + offset, task.whole, task.before + tally.used)
             tally += counts
