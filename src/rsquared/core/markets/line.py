@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rsquared.core.batch import Array, Indices
-from rsquared.core.intervals import RUNS, allow_for_unseen, ordered_variance, unseen_amount
+from rsquared.core.intervals import RUNS, allow_for_unseen, cosine_variance, ordered_variance, unseen_amount
 from rsquared.core.measures import adjusted
 
 _NORMAL = 1.959964  # the 97.5% point
@@ -15,7 +15,8 @@ _NORMAL = 1.959964  # the 97.5% point
 # run would only double the residual, which moves z by this much.
 _LARGEST_CHANGE = math.log(2) / 2
 _YEAR = 250  # daily returns
-_MOST_PERSISTENT = 0.6  # which doubles the margin
+_CHANCE = 24  # over the count of returns, the drift that is put down to the noise of short runs
+_MOST_DRIFT = 4  # which doubles the margin
 
 
 class LineFit(NamedTuple):
@@ -48,9 +49,9 @@ def fit_line(y: Array, x: Array, slopes: int = 1) -> LineFit:
     correlation = max(-1.0, min(1.0, sxy / (math.sqrt(sxx) * math.sqrt(syy))))
     low = high = r2 if slopes == 1 else max(0.0, adjusted(r2, n, slopes + 1))
     if r2 < 1 - 1e-12:
-        margin = _margin(totals - by_run, correlation, n) * _widening_for_spells(terms[2::3])
         # It is never less than the margin for independent normal returns.
-        z, margin = math.atanh(math.sqrt(low)), max(margin, _NORMAL / math.sqrt(n - slopes - 2))
+        margin = max(_margin(totals - by_run, correlation, n), _NORMAL / math.sqrt(n - slopes - 2))
+        z, margin = math.atanh(math.sqrt(low)), margin * _widening_for_spells(terms[2::3])
         unexplained, explained = (_unseen(terms[row], by_run[row], total) for row, total in ((5, rss), (2, sxx)))
         low, high = math.tanh(max(0.0, z - margin)) ** 2, math.tanh(z + margin) ** 2
         low, high = allow_for_unseen(low, high, unexplained / syy, explained * slope**2 / syy)
@@ -91,17 +92,14 @@ def _margin(sums: Array, correlation: float, n: int) -> float:
 def _widening_for_spells(squares: Array) -> float:
     """Allow for volatility that drifts further than the sample shows, given the squares of x and of the residual.
 
-    Where either one's size persists from run to run, the runs are worth fewer, as in a first-order autoregression.
-    That counts in full for a year of days. Longer samples show their spells, and shorter runs are mostly noise.
+    Where either one's size drifts from run to run, the runs are worth fewer, by the ratio of its slow variation to all
+    of it. That counts in full for up to a year of days; longer samples show their spells.
     """
     n = squares.shape[1]
-    starts = _run_starts(n)
-    sizes = np.add.reduceat(np.sqrt(squares), starts, axis=1) / _run_lengths(n)
-    sizes -= sizes.sum(axis=1, keepdims=True) / len(starts)
-    r = max(float(row[1:].dot(row[:-1])) / (float(row.dot(row)) or 1) for row in sizes)
-    r += (1 + 3 * r) / len(starts)  # what a short series' autocorrelation falls short by
-    r = min(max(r, 0), _MOST_PERSISTENT) * min(n / _YEAR, _YEAR / n)
-    return math.sqrt((1 + r) / (1 - r))
+    sizes = np.add.reduceat(np.sqrt(squares), _run_starts(n), axis=1) / _run_lengths(n)
+    sizes -= sizes.sum(axis=1, keepdims=True) / sizes.shape[1]
+    ratio = max(cosine_variance(row).value / (float(row.dot(row)) or 1) for row in sizes) - _CHANCE / n
+    return math.sqrt(min(max(ratio, 1), _MOST_DRIFT)) ** min(1, _YEAR / n)
 
 
 def _unseen(squares: Array, by_run: Array, total: float) -> float:
