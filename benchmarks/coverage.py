@@ -18,7 +18,7 @@ from sklearn.neighbors import KNeighborsRegressor
 from sklearn.tree import DecisionTreeRegressor
 
 import rsquared as rs
-from benchmarks.populations import DESIGN, FRESH, Population, real, simulated
+from benchmarks.populations import ARBITRARY, DESIGN, FRESH, Population, real, simulated
 
 ESTIMATORS = {
     "tree": DecisionTreeRegressor(max_depth=3, random_state=0),
@@ -134,6 +134,8 @@ def sections(sets):
     in_time = partial(least_squares, in_time=True)
     yield "series", in_time, real(sets["series"]), Population.stretches, (100, 300, 1000), 1
     yield "groups", least_squares, real(sets["groups"]), Population.whole_groups, (5, 12, 40), 1
+    yield "arbitrary-rows", least_squares, real(ARBITRARY["rows"]), rows, (50, 200, 1000), 0.5
+    yield "arbitrary-groups", least_squares, real(ARBITRARY["groups"]), Population.whole_groups, (5, 12, 40), 0.5
     yield "select", selection, itertools.chain(made(12), real(sets["rows"])), rows, (80,), 0.5
     for name, options in MODELS.items():
         family, widths = options.get("family"), {"gam": (1, 3), "ridge": (4, 60), "lasso": (4, 20)}.get(name, (2, 6))
@@ -180,7 +182,8 @@ def main():
     parser.add_argument("--design", action="store_true", help="use the populations on which the method was chosen")
     parser.add_argument("--scenarios", action="store_true", help="also print each scenario")
     asked = parser.parse_args()
-    print("| Section | Figure | Scenarios | Mean, % | Least, % | Median width |\n|---|---|--:|--:|--:|--:|")
+    print("| Section | Figure | Scenarios | Mean, % | Least, % | Under 85% | Median width |")
+    print("|---|---|--:|--:|--:|--:|--:|")
     for name, trial_for, populations, sample, sizes, share in sections(DESIGN if asked.design else FRESH):
         if asked.sections and name not in asked.sections:
             continue
@@ -193,8 +196,8 @@ def main():
                     print(f"  {name}; {population.name}; {size}; {figure}; {covered:.1f}; {width:.3f}", flush=True)
         for figure, each in found.items():
             covered, widths = np.transpose(each)
-            cells = f"{len(each)} | {covered.mean():.1f} | {covered.min():.1f} | {np.median(widths):.3f}"
-            print(f"| {name} | {figure} | {cells} |", flush=True)
+            cells = f"{len(each)} | {covered.mean():.1f} | {covered.min():.1f} | {(covered < 85).sum()}"
+            print(f"| {name} | {figure} | {cells} | {np.median(widths):.3f} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -105,6 +105,103 @@ FRESH = {
     """,
 }
 
+# A seed picked each table's response and predictors, so many of these regressions make no sense, and nobody has cleaned
+# their values. They are half of the tables that are large enough; the allowance for extrapolation was chosen on the
+# other half, and on the rows and groups above.
+ARBITRARY = {
+    "rows": """
+        AER/CreditCard share months active age
+        carData/Chile age statusquo population
+        carData/KosteckiDillon age dos time airq
+        causaldata/abortion ir lnr acc crack
+        causaldata/close_college educ lwage exper
+        causaldata/nhefs cholesterol age smkintensity82_71 birthplace
+        causaldata/social_insure pre_takeup_rate ricearea_2010 age agpop
+        COUNT/mdvis numvisit age loginc
+        DAAG/dengue temp90 Ymin h10pix90 Xmin
+        datasets/quakes long stations lat mag
+        dslabs/polls_us_election_2016 samplesize adjpoll_clinton adjpoll_trump rawpoll_trump
+        Ecdat/Catsup price.heinz41 price.hunts32 price.heinz32 price.heinz28
+        Ecdat/Cracker price.private price.sunshine price.nabisco price.kleebler
+        Ecdat/Fishing price ppier ccharter pcharter
+        Ecdat/Males wage school exper
+        Ecdat/MunExp revenue expend grants
+        Ecdat/RetSchool age76 momed daded
+        Ecdat/SumHes gdp pop year sr
+        Ecdat/Train time2 price2 price1 time1
+        Ecdat/Tuna price.cosw price.coso price.sko price.skw
+        Ecdat/UnempDur spell logwage tenure reprate
+        Ecdat/VietNamI commune lnhhexp age educ
+        Ecdat/Wages lwage exp ed wks
+        ggplot2/seals delta_lat lat delta_long
+        ISLR/Caravan MRELOV MINK3045 MFGEKIND MFWEKIND
+        ISLR/OJ SalePriceMM LoyalCH PriceCH WeekofPurchase
+        ISLR/Wage wage age logwage
+        itsadug/simdat Time Trial Y
+        MASS/nlschools SES IQ GS class
+        medicaldata/covid_testing age col_rec_tat rec_ver_tat
+        mlmRev/egsingle mobility lowinc math size
+        modeldata/concrete water compressive_strength cement blast_furnace_slag
+        modeldata/hpc_data compounds hour input_fields
+        modeldata/lending_club inq_last_12m num_il_tl total_bal_il open_il_24m
+        mosaicData/HELPfull CES_D CNTRL H17B TOTALRAB
+        mstate/ebmt1 srv age rel
+        nlme/Remifentanil Age BSA Ht conc
+        openintro/email_test num_char exclaim_mess line_breaks
+        openintro/epa2021 comb_mpg hwy_mpg model_type_index city_mpg
+        openintro/labor_market_discrimination occup_specific frac_dropout frac_white years_exp
+        openintro/mlb_players_18 games strike_outs OPS H
+        plm/EmplUK emp output capital wage
+        plm/Parity lp time ld uil
+        ratdat/complete weight month hindfoot_length day
+        ratdat/complete_old day hindfoot_length weight month
+        Stat2Data/Gunnels Rw Time Subst Fromlow
+        Stat2Data/Marathon TimeMin PaceMin Miles
+        stevedata/mm_nhis age yedu famsize perweight
+        stevedata/PPGE tradegdp v2catrauni year govtspendgdp
+        stevedata/USFAHR fpsusa fpsrus clphy usaimp
+        wooldridge/bwght2 mage bwght feduc npvissq
+        wooldridge/census2000 exper puma expersq lweekinc
+        wooldridge/driving nghtfatpvm statepop nghtfat totfatpvm
+        wooldridge/htv expersq sibs lwage fatheduc
+        wooldridge/k401k age totpart totemp prate
+        wooldridge/labsup labinc agefstm hours nonmomi
+        wooldridge/mathpnl grexpp lrexpp clunch avgsal
+        wooldridge/meap00_01 exppp bcode lenroll lunch
+        wooldridge/meap01 lexpend lenroll lunch enroll
+        wooldridge/recid ldurat educ tserved durat
+    """,
+    "groups": """
+        AER/USSeatBelts age income fatalities year | state
+        carData/KosteckiDillon age dos time airq | id
+        causaldata/social_insure pre_takeup_rate ricearea_2010 age agpop | village
+        causaldata/texas bmprison income black year | state
+        dslabs/polls_us_election_2016 samplesize adjpoll_clinton adjpoll_trump rawpoll_trump | state
+        Ecdat/Catsup price.heinz41 price.hunts32 price.heinz32 price.heinz28 | id
+        Ecdat/Cigarette taxs income packpc pop | state
+        Ecdat/Cracker price.private price.sunshine price.nabisco price.kleebler | id
+        Ecdat/Crime prbconv pctmin density wfed | county
+        Ecdat/Males exper wage | nr
+        Ecdat/MunExp revenue expend grants | id
+        Ecdat/SumHes gdp pop year sr | country
+        Ecdat/Train time2 price2 price1 time1 | id
+        HistData/GaltonFamilies childNum mother children childHeight | family
+        HLMdiag/radon uranium log.radon | county
+        mlmRev/egsingle mobility lowinc math size | schoolid
+        mosaicData/TenMileRace net time age | state
+        mstate/prothr Tstart Tstop | id
+        nlme/MathAchieve SES MEANSES MathAch | School
+        nlme/Phenobarb time Apgar Wt | Subject
+        nlme/Remifentanil Age BSA Ht conc | ID
+        plm/EmplUK emp output capital wage | firm
+        plyr/baseball hr ab sb X2b | id
+        pscl/UKHouseOfCommons y2lag v2 y2 v1 | county
+        stevedata/USFAHR fpsrus mindistusa civlib cinc | country
+        wooldridge/driving nghtfatpvm statepop nghtfat totfatpvm | state
+        wooldridge/mathpnl grexpp lrexpp clunch avgsal | distid
+    """,
+}
+
 _SIMULATED_ROWS = 20_000
 
 

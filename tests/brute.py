@@ -70,25 +70,29 @@ def interval(a, b, q, least_margin=0):
     return 1 - ratio, 1 - ratio * np.exp(w), 1 - ratio * np.exp(-w)
 
 
+def _slow_variance(values):
+    return len(values) * np.mean(fft.dct(values, norm="ortho")[1:6] ** 2)
+
+
+def effective_rows(errors, units, ordered):
+    """The number of scored rows over the design effect of their errors."""
+    scored = ~np.isnan(errors)
+    errors, codes = errors[scored], np.unique(np.asarray(units)[scored], return_inverse=True)[1]
+    sums = np.bincount(codes, errors - errors.mean())
+    return len(errors) / max((_slow_variance(sums) if ordered else len(sums) * sums.var(ddof=1)) / (errors @ errors), 1)
+
+
 def margin_by_units(both_errors, q, units, ordered):
     """Half the width of the interval for ln(A/B), when only groups or blocks of time are independent."""
     scored = ~np.isnan(both_errors[0])
     codes = np.unique(np.asarray(units)[scored], return_inverse=True)[1]
     better, worse = sorted(both_errors[:, scored], key=lambda each: each @ each)
-    m, n = codes.max() + 1, len(codes)
-
-    def slow(values):
-        return m * np.mean(fft.dct(values, norm="ortho")[1:6] ** 2)
-
-    def effective_rows(each):
-        sums = np.bincount(codes, each - each.mean())
-        return n / max((slow(sums) if ordered else m * sums.var(ddof=1)) / (each @ each), 1)
-
+    m = codes.max() + 1
     variance, freedom, d = jackknife(np.bincount(codes, better**2), np.bincount(codes, worse**2))
-    n_a, n_b = effective_rows(better), effective_rows(worse)
+    n_a, n_b = (effective_rows(each, codes, ordered) for each in (better, worse))
     if ordered:
         rho = d[1:] @ d[:-1] / (d @ d)
-        variance, freedom = max(slow(d * (m - 1) / m), variance * (1 + rho) / (1 - rho)), min(5, m - 1)
+        variance, freedom = max(_slow_variance(d * (m - 1) / m), variance * (1 + rho) / (1 - rho)), min(5, m - 1)
     else:
         variance = max(variance, 2 * (1 - better @ better / (worse @ worse)) / n_b)
     return stats.t.ppf(0.975, freedom) * np.sqrt(variance + 4 * q / n_a**2 + 4 / n_b**2)
@@ -104,9 +108,19 @@ def allowing_for_unseen(figures, a, b):
     return r2, low, 1 - (1 - high) / (1 + hit)
 
 
-def r2_interval(a, b, q, least_margin=0):
+def extrapolation(predictors):
+    """The rows' worth of error that the most outlying value of any numeric predictor calls for."""
+    x = np.asarray(predictors, float)
+    farthest = max(np.max(stats.zscore(column) ** 2) for column in x.T if len(set(column)) > 2)
+    return 150 * max(farthest - stats.norm.isf(0.25 / x.size) ** 2, 0) / len(x)
+
+
+def r2_interval(a, b, q, least_margin=0, predictors=None, effective_rows=None):
     """Held-out R² and its interval."""
-    return allowing_for_unseen(interval(a, b, q, least_margin), a, b)
+    r2, low, high = allowing_for_unseen(interval(a, b, q, least_margin), a, b)
+    if predictors is not None:
+        low -= (1 - r2) * extrapolation(predictors) / (effective_rows or np.isfinite(a).sum())
+    return r2, low, high
 
 
 def figures(heldout):

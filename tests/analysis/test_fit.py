@@ -25,14 +25,19 @@ def sample(n=80, seed=0):
 def test_hitters():
     result = rs.fit("Salary ~ .", "example:hitters")
     assert str(result).startswith("Explains 55% of the variance in Salary here. Expect about 42% on new rows.\n")
-    got = [result.adj_low, result.adj_high, result.heldout.low, result.heldout.high]
-    assert np.round(got, 2).tolist() == [0.21, 0.70, 0.13, 0.63]
+    assert np.round([result.adj_low, result.adj_high], 2).tolist() == [0.21, 0.70]
+    x = rs.read("example:hitters").to_pandas().dropna()
+    y, numbers = x.pop("Salary").to_numpy(float), x.select_dtypes("number")
+    columns = brute.with_ones(numbers, *(brute.dummies(x[name]) for name in ("League", "Division", "NewLeague")))
+    expected = brute.r2_interval(*brute.losses(columns, y, brute.by_label(x.index)), 19, predictors=numbers)
+    assert brute.figures(result.heldout) == pytest.approx(expected)
     assert (result.n, result.n_dropped, result.r2_chance) == (263, 59, 19 / 262)
 
 
 def test_the_published_interval_for_diabetes():
-    heldout = rs.fit(*load_diabetes(return_X_y=True)).heldout
-    assert brute.figures(heldout) == pytest.approx((0.496080, 0.425150, 0.558259), abs=1e-6)
+    x, y = load_diabetes(return_X_y=True)
+    low = 0.425150 - (1 - 0.496080) * brute.extrapolation(x) / len(y)
+    assert brute.figures(rs.fit(x, y).heldout) == pytest.approx((0.496080, low, 0.558259), abs=1e-6)
 
 
 @pytest.mark.parametrize("weights", [None, "w"])
@@ -140,7 +145,8 @@ def test_a_test_set_teaches_the_formula_nothing():
     result = rs.fit("y ~ ns(a, 3) + scale(b)", train, test=test)
     alone = rs.fit("y ~ ns(a, 3) + scale(b)", train)
     errors = test.Y - alone.predict(test).predicted
-    expected = brute.r2_interval((errors**2).to_numpy(), ((test.Y - train.y.mean()) ** 2).to_numpy(), 0)
+    losses = (errors**2).to_numpy(), ((test.Y - train.y.mean()) ** 2).to_numpy()
+    expected = brute.r2_interval(*losses, 0, predictors=test[["A", "B"]])
     assert brute.figures(result.heldout) == pytest.approx(expected)
     assert result.coefficients[1].estimate == alone.coefficients[1].estimate
 

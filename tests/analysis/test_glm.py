@@ -83,7 +83,9 @@ def test_the_interval_is_that_of_least_squares(name):
     (response, options, _), splits = FAMILIES[name], SPLITS["folds"][1]
     fit, y = rs.fit(f"{response} ~ a + b + c", DATA, folds="fold", **options), DATA[response].to_numpy()
     means = refitted(splits, len(y), lambda train, _: y[train].mean())
-    assert_close(brute.figures(fit.heldout), brute.r2_interval((y - fit.heldout_predictions) ** 2, (y - means) ** 2, 3))
+    losses = (y - fit.heldout_predictions) ** 2, (y - means) ** 2
+    numbers = None if fit.family == "binomial" else DATA[["a", "b", "c"]]  # a probability cannot run away
+    assert_close(brute.figures(fit.heldout), brute.r2_interval(*losses, 3, predictors=numbers))
 
 
 def test_a_test_set_and_new_rows():

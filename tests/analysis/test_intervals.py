@@ -40,6 +40,26 @@ def test_skewed_errors_are_covered():
     assert np.mean(hits, axis=0).min() > 0.92
 
 
+def test_a_line_that_fails_far_out_along_a_skewed_predictor_is_covered():
+    rng, hits = np.random.default_rng(0), []
+    x = rng.lognormal(size=(50_000, 1))
+    y = np.log(x[:, 0]) + rng.normal(size=len(x))
+    for rows in rng.integers(len(x), size=(300, 50)):
+        fit = rs.fit(x[rows], y[rows])
+        errors = y - fit.coefficients[0].estimate - fit.coefficients[1].estimate * x[:, 0]
+        hits.append(fit.heldout.low <= 1 - np.mean(errors**2) / np.mean((y - y[rows].mean()) ** 2) <= fit.heldout.high)
+    assert np.mean(hits) > 0.85
+
+
+def test_a_rare_zero_or_one_is_no_tail_and_a_basis_changes_no_interval():
+    rng = np.random.default_rng(0)
+    table = {"x": rng.lognormal(size=80), "rare": np.arange(80) % 27 == 0, "y": rng.normal(size=80)}
+    table["number"] = table["rare"] * 0.1
+    for pair in [("rare", "number"), ("poly(x, 2)", "poly(x, 2, raw = TRUE)")]:
+        first, second = (brute.figures(rs.fit(f"y ~ {term}", table).heldout) for term in pair)
+        assert first == pytest.approx(second)
+
+
 @pytest.mark.parametrize("between", [0, 0.5])
 def test_groups_are_covered(between):
     rng, hits, group = np.random.default_rng(0), [], np.repeat(np.arange(12), 30)

@@ -36,7 +36,8 @@ def test_a_given_strength_with_scaling_redone_in_each_fold(penalty):
     assert_close(fit.heldout_predictions, refitted(splits, len(Y), lambda *s: their_predictions(penalty, 0.2, *s)))
     means = refitted(splits, len(Y), lambda train, _: np.average(Y[train], weights=W[train]))
     losses = (W * (Y - predicted) ** 2 for predicted in (fit.heldout_predictions, means))
-    assert_close(brute.figures(fit.heldout), brute.r2_interval(*losses, 2 * fit.df))
+    numbers = DATA[[each.term for each in fit.coefficients[1:] if each.estimate]]
+    assert_close(brute.figures(fit.heldout), brute.r2_interval(*losses, 2 * fit.df, predictors=numbers))
     assert "effective_df" in brute.codes(fit)
 
 

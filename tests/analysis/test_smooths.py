@@ -56,10 +56,8 @@ def test_smoothness_is_chosen_again_in_each_fold(response):
 def test_the_interval_allows_for_tuning():
     fit, y = rs.fit("curved ~ s(a) + c", DATA, folds="fold"), DATA["curved"].to_numpy()
     means = refitted(brute.by_label(DATA["fold"]), 240, lambda train, _: y[train].mean())
-    columns = 2 * fit.df
-    assert_close(
-        brute.figures(fit.heldout), brute.r2_interval((y - fit.heldout_predictions) ** 2, (y - means) ** 2, columns)
-    )
+    losses = (y - fit.heldout_predictions) ** 2, (y - means) ** 2
+    assert_close(brute.figures(fit.heldout), brute.r2_interval(*losses, 2 * fit.df, predictors=DATA[["a", "c"]]))
 
 
 @pytest.mark.parametrize("kind", [Gcv, Reml, KnownScale])

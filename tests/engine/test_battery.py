@@ -87,7 +87,10 @@ class Expected:
         # Rows that chance has made look like a series get another interval, which has tests of its own.
         assume(self.units is not None or max(np.corrcoef(e[1:], e[:-1])[0, 1] for e in scored) < 2 / self.n**0.5)
         margin = 0 if self.units is None else brute.margin_by_units(errors, q, self.units, self.ordered)
-        return brute.r2_interval(*errors**2, q, margin)
+        errors[1, np.isnan(errors[0])] = np.nan
+        rows = None if self.units is None else brute.effective_rows(errors[1], self.units, self.ordered)
+        numbers = np.column_stack([self.columns[term] for term in terms if term != "g"])
+        return brute.r2_interval(*errors**2, q, margin, numbers, rows)
 
 
 @settings(max_examples=80)

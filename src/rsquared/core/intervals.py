@@ -16,6 +16,7 @@ from rsquared.core.batch import Array
 RUNS = 36  # of consecutive rows, each left out in turn
 _COSINES = 5
 _UNSEEN = 7  # extreme units assumed to be missing for the one that was seen
+_EXTRAPOLATED = 150  # rows' worth of error to allow for, were one row to hold all of a predictor's variation
 
 
 class Variance(NamedTuple):
@@ -88,6 +89,20 @@ def unseen_amount(largest: float, total: float, units: int, rows_each: float = 1
     """
     expected = total / units * float(chdtri(rows_each, 1 / units)) / rows_each
     return _UNSEEN * max(largest - max(expected, least), 0.0)
+
+
+def extrapolation_loss(predictors: Array) -> float:
+    """Return how many rows' worth of error to allow for on new rows that lie far beyond these (predictors, rows).
+
+    It is 0 unless one row holds more of a predictor's variation than is usual in normal data. A predictor
+    with two values has no tail, however rare one of them is.
+    """
+    n = predictors.shape[1]
+    centred = predictors - predictors.mean(axis=1, keepdims=True)
+    lows, highs, totals = centred.min(axis=1), centred.max(axis=1), np.vecdot(centred, centred)
+    has_tail = totals < -lows * highs * n * (1 - 1e-9)  # Bhatia and Davis's (2000) bound, which two values reach
+    shares = np.maximum(-lows, highs)[has_tail] ** 2 / totals[has_tail]
+    return _EXTRAPOLATED * max(float(shares.max(initial=0) - chdtri(1, 0.5 / predictors.size) / n), 0.0)
 
 
 def allow_for_unseen(low: float, high: float, unexplained: float, explained: float) -> tuple[float, float]:

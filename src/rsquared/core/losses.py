@@ -235,6 +235,10 @@ class Losses:
         unexplained = unseen_amount(a, float(self.totals[model]), self.count, least=least)
         return allow_for_unseen(low, high, unexplained / total, explained / total)
 
+    def effective_rows(self, row: int) -> float:
+        """Return the number of independent rows that would tell as much about a model's mean error."""
+        return min([self.count, *(units.effective_rows(row) for units in self.units)])
+
     def _variance(self, challenger: int, reference: int) -> Variance:
         """Return the variance of ln(A/B), if the rows are independent."""
         pair = min(challenger, reference), max(challenger, reference)

@@ -15,6 +15,7 @@ from rsquared.core.moments import Moments, sum_of_squares
 from rsquared.core.seeded import Keys
 from rsquared.design.groups import Grouping
 from rsquared.design.layout import INTERCEPT, Layout
+from rsquared.design.variables import Factor, Variable
 from rsquared.engine.assess import weighted_residuals
 from rsquared.engine.forecast import Predictor
 from rsquared.engine.passes.rows import Block, Rows
@@ -284,6 +285,15 @@ class Model(ABC):
     def interval_columns(self, mse: float) -> float:
         """Return what the held-out interval takes for the count of predictors, given its mean squared error."""
         return max(self.df - 1, 0)
+
+    @property
+    def extrapolated(self) -> list[Variable]:
+        """The numbers along which predictions grow without bound, which are those of the terms that have a slope."""
+        if self.family.is_binary or self.classes:
+            return []
+        has_slope = (np.abs(self.estimates[1:]) > 0).tolist()
+        terms = (term for term in self.layout.terms if any(has_slope[at] for at in term.positions))
+        return list(dict.fromkeys(v for term in terms for v in term.variables.values() if not isinstance(v, Factor)))
 
     def refit_high_leverage(self) -> None:  # noqa: B027
         """Answer `NeedsRefit`, for a kind whose predictors raise it."""

@@ -243,5 +243,6 @@ class Selection(Model):
         return sum(parts[k].squares(response, rows.means[response]) for k, rows in self.plan.training(parts).items())
 
     def layout_of(self, members: Mask) -> Layout:
-        columns = [self.layout.columns[position] for position in self.candidates.terms.columns_of(members)]
-        return replace(self.layout.with_intercept() if self.intercept else self.layout, columns=columns)
+        kept = set(self.candidates.terms.columns_of(members))
+        layout = self.layout.with_terms([at for at, term in enumerate(self.layout.terms) if kept & set(term.positions)])
+        return layout.with_intercept() if self.intercept else layout

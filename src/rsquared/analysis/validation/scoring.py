@@ -10,17 +10,19 @@ import numpy as np
 from rsquared.core.batch import Array
 from rsquared.core.discrimination import OutcomesByOdds
 from rsquared.core.families import Family
+from rsquared.core.intervals import extrapolation_loss
 from rsquared.core.losses import Gap
 from rsquared.core.measures import r_squared
 from rsquared.engine.assess import Assessment, assess, squared_errors
 from rsquared.engine.forecast import Forecast, Predictor
-from rsquared.engine.passes.rows import Block
+from rsquared.engine.passes.rows import Block, Rows
 from rsquared.engine.plans import Codes, Forward, GroupingCodes, Labeller, Plan, split
 from rsquared.engine.series import previous_value_error
 from rsquared.engine.units import UnitLabels
 from rsquared.models.base import Model
 from rsquared.results.heldout import HeldOut
 
+_MANY_ROWS = 5_000  # among more, the allowance for extrapolation is too slight to be worth a pass
 _FEWEST_UNITS = 20  # fewer levels would give an interval too few degrees of freedom
 
 
@@ -109,6 +111,8 @@ class PairedLosses:
             return record(n=0, r2=math.nan, low=math.nan, high=math.nan, rmse=math.nan, predicted_r2=math.nan)
         scored, totals = assessment.response, assessment.losses.totals.tolist()
         low, high = assessment.r2_bounds(own, baseline, self.interval_columns(model))
+        if extra := _extrapolation_loss(plan.scored_rows, self.models[model].original):
+            low -= (1 - r_squared(totals[own], totals[baseline])) * extra / assessment.losses.effective_rows(baseline)
         fold_r2 = [r_squared(float(losses[own]), moments.squares) for moments, losses in assessment.folds.values()]
         return record(
             n=scored.count,
@@ -140,6 +144,13 @@ def score(plan: Plan, *models: Model) -> PairedLosses:
     loss = partial(_with_deviances, [model.family for model in (*models, null)], mean.layout.response)
     rough = np.repeat([mean.rss, null.response.weight], len(models) + 1)
     return PairedLosses(assess(plan, [*models, mean, null], loss, rough, len(models)), models, True)
+
+
+def _extrapolation_loss(rows: Rows, model: Model) -> float:
+    if rows.count > _MANY_ROWS or not (variables := model.extrapolated):
+        return 0.0
+    parts = rows.scan.reduce(lambda piece: [np.array([variable.values(piece.batch) for variable in variables])])
+    return extrapolation_loss(np.hstack(parts))
 
 
 def _score_within(plan: Plan, model: Model, effects: Model, has_deviance: bool) -> PairedLosses:
