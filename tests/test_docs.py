@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 
 import rsquared
-from rsquared.cli.commands import COMMANDS
+from rsquared.cli.commands import main
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -40,7 +40,7 @@ def test_page(page, tmp_path, monkeypatch, cli):
             assert all(part in printed for part in re.split(r"(?m)^ *\.\.\.\n", shown)), printed
 
 
-@pytest.mark.parametrize("command", ["", *COMMANDS])
+@pytest.mark.parametrize("command", ["", *main.commands])
 def test_help_has_an_example_that_runs(command, cli, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     shown = cli(*command.split(), "--help").stdout

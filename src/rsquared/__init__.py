@@ -22,10 +22,11 @@ if TYPE_CHECKING:
     from rsquared.api.improve import improve
     from rsquared.api.r2_score import r2_score
     from rsquared.api.read import inspect, read
+    from rsquared.api.rolling_r2 import rolling_r2
     from rsquared.api.score import RunningScore, score
     from rsquared.api.select import select
     from rsquared.api.shares import shares
-    from rsquared.api.track import rolling_r2, track
+    from rsquared.api.track import track
     from rsquared.api.validate import validate
 
 __version__ = "0.2.0"
@@ -65,7 +66,6 @@ _HOME = {
     "adjusted_r2": "calc",
     "adjusted_r2_scorer": "estimators",
     "inspect": "read",
-    "rolling_r2": "track",
 }
 
 

@@ -24,7 +24,7 @@ def test_least_squares_matches_statsmodels():
     theirs = sm.stats.anova_lm(smf.ols("y ~ g * a + b", DATA.to_pandas()).fit(), typ=2)
     for row in fit.term_tests:
         assert_close([row.drop, row.df, row.f, row.p], theirs.loc[row.term], 1e-7)
-    assert "Type II tests" in Report(fit, {"details": True}).content("txt").decode()
+    assert "Type II tests" in Report(fit, details=True).content("txt").decode()
 
 
 def test_robust_tests_match_statsmodels():
@@ -57,7 +57,7 @@ def test_held_out_auc_brier_and_slope(link):
     expected = [roc_auc_score(y, p, sample_weight=w), np.average((y - p) ** 2, weights=w), slope]
     assert_close([fit.heldout.auc, fit.heldout.brier, fit.heldout.calibration_slope], expected, 1e-7)
     assert "AUC" in repr(fit) and ("Odds ratio" in repr(fit)) == (link == "logit") and "McFadden" not in repr(fit)
-    assert "McFadden" in Report(fit, {"details": True}).content("txt").decode()
+    assert "McFadden" in Report(fit, details=True).content("txt").decode()
 
 
 def test_many_rows_are_binned_at_little_cost(monkeypatch):

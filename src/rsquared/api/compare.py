@@ -8,17 +8,15 @@ from typing import Any
 from rsquared.analysis.compare import ladders
 from rsquared.analysis.compare.assemble import compare_models
 from rsquared.analysis.compare.proposals import proposals
-from rsquared.api.keywords import takes
+from rsquared.api.keywords import takes_options
 from rsquared.api.opening import open_table
 from rsquared.engine.computed import WithNoise
 from rsquared.errors import OptionError
-from rsquared.options.table import CompareOptions, ErrorOptions, ModelOptions, RowOptions
+from rsquared.options.table import CompareOptions, ModelOptions
 from rsquared.results.compare import Comparison
-from rsquared.saving import records_inputs
 
 
-@records_inputs
-@takes(CompareOptions, ModelOptions, ErrorOptions, RowOptions)
+@takes_options
 def compare(formulas: str | Sequence[Any], data: Any, **options: Any) -> Comparison:
     """Judge several models on the same rows and folds, and recommend one.
 

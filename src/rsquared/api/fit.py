@@ -4,16 +4,14 @@ from dataclasses import replace
 from typing import Any
 
 from rsquared.analysis.fit.assemble import assemble_fit
-from rsquared.api.keywords import takes
+from rsquared.api.keywords import takes_options
 from rsquared.api.opening import open_study
 from rsquared.models.spec import ModelSpec
-from rsquared.options.table import ErrorOptions, FitOptions, ModelOptions, RowOptions
+from rsquared.options.table import FitOptions, ModelOptions
 from rsquared.results.fit import Fit
-from rsquared.saving import records_inputs
 
 
-@records_inputs
-@takes(ModelOptions, ErrorOptions, FitOptions, RowOptions)
+@takes_options
 def fit(formula: Any, data: Any = None, **options: Any) -> Fit:
     """Fit a regression, and give its training, adjusted and held-out R².
 

@@ -3,16 +3,14 @@
 from typing import Any
 
 from rsquared.analysis.improve.assemble import improve_model
-from rsquared.api.keywords import takes
+from rsquared.api.keywords import takes_options
 from rsquared.api.opening import open_study
 from rsquared.models.spec import ModelSpec
-from rsquared.options.table import ErrorOptions, ImproveOptions, ModelOptions, RowOptions
+from rsquared.options.table import ImproveOptions, ModelOptions
 from rsquared.results.improve import Improvement
-from rsquared.saving import records_inputs
 
 
-@records_inputs
-@takes(ImproveOptions, ModelOptions, ErrorOptions, RowOptions)
+@takes_options
 def improve(formula: Any, data: Any, **options: Any) -> Improvement:
     """Search for a formula that predicts better, score it honestly, and set it beside a flexible model.
 

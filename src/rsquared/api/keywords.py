@@ -1,13 +1,15 @@
 """The keywords of public calls: their documentation and checks, from the declarations of the options."""
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection
 from difflib import get_close_matches
 from functools import wraps
 from inspect import Parameter, cleandoc, signature
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from rsquared.errors import OptionError
-from rsquared.options.declaring import Options, declared
+from rsquared.options.declaring import declared
+from rsquared.options.table import OPTIONS_OF
+from rsquared.saving import records_inputs
 from rsquared.sources.options import ReadOptions
 from rsquared.wording import quoted
 
@@ -35,42 +37,34 @@ _SYNONYMS = {
 F = TypeVar("F", bound=Callable[..., Any])
 
 
-def takes(*groups: type[Options]) -> Callable[[F], F]:
-    """Make a call's `**options` those of these groups and of reading, in its signature and docstring, and no other."""
-    options = {name: each for group in (*groups, ReadOptions) for name, each in declared(group).items()}
+def takes_options(call: F) -> F:
+    """Make a call's `**options` those that are declared for it, in its signature and docstring, and no others.
 
-    def decorate(call: Any) -> Any:
-        own = [each for each in signature(call).parameters.values() if each.kind is not each.VAR_KEYWORD]
-        known = [*(each.name for each in own), *options]
+    Its result remembers the files that it read.
+    """
+    groups = OPTIONS_OF[call.__name__]
+    options = declared(*groups, ReadOptions)
+    parameters = [each for each in signature(call).parameters.values() if each.kind is not each.VAR_KEYWORD]
+    parameters += [Parameter(each.name, Parameter.KEYWORD_ONLY, default=each.default) for each in options]
+    known = [each.name for each in parameters]
 
-        @wraps(call)
-        def checked(*arguments: Any, **keywords: Any) -> Any:
-            refuse_unknown(keywords, known)
-            return call(*arguments, **keywords)
+    @wraps(call)
+    def checked(*arguments: Any, **keywords: Any) -> Any:
+        for name in keywords.keys() - set(known):
+            if name in ("family", "link", "penalty") and "cv" in known:
+                raise OptionError(f"This is for plain models, so it takes no {name}. Use fit or compare.")
+            hint = "".join(f" Did you mean {option}?" for option in probably_meant(name, known))
+            raise OptionError(f"There is no option {quoted(name)}.{hint}")
+        return call(*arguments, **keywords)
 
-        defaults = {name: default for name, (_, default) in options.items()}
-        added = [Parameter(name, Parameter.KEYWORD_ONLY, default=default) for name, default in defaults.items()]
-        checked.__signature__ = signature(call).replace(parameters=[*own, *added])  # type: ignore[attr-defined]
-        lines = [
-            f"    {name}{'=False' if default is True else ''}: {option.help}"
-            for name, (option, default) in options.items()
-        ]
-        if groups:
-            lines += ["", "An option that takes a column takes its name, or a value for each row."]
-        checked.__doc__ = "\n".join([cleandoc(call.__doc__ or ""), "", "Options:", *lines])
-        return checked
-
-    return decorate
+    checked.__signature__ = signature(call).replace(parameters=parameters)  # type: ignore[attr-defined]
+    lines = [f"    {each.name}{'=False' if each.default is True else ''}: {each.help}" for each in options]
+    if groups:
+        lines += ["", "An option that takes a column takes its name, or a value for each row."]
+    checked.__doc__ = "\n".join([cleandoc(call.__doc__ or ""), "", "Options:", *lines])
+    return cast(F, records_inputs(checked))
 
 
 def probably_meant(name: str, known: Collection[str]) -> list[str]:
     synonyms = [synonym for synonym in _SYNONYMS.get(name, ()) if synonym in known]
     return (synonyms or [option for option in known if option.startswith(name)] or get_close_matches(name, known))[:1]
-
-
-def refuse_unknown(keywords: Mapping[str, Any], known: Collection[str]) -> None:
-    for name in keywords.keys() - set(known):
-        if name in ("family", "link", "penalty") and "cv" in known:
-            raise OptionError(f"This is for plain models, so it takes no {name}. Use fit or compare.")
-        hint = "".join(f" Did you mean {option}?" for option in probably_meant(name, known))
-        raise OptionError(f"There is no option {quoted(name)}.{hint}")

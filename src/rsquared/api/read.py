@@ -3,9 +3,8 @@
 import warnings
 from typing import TYPE_CHECKING, Any
 
-from rsquared.api.keywords import takes
+from rsquared.api.keywords import takes_options
 from rsquared.results.inspect import Inspection
-from rsquared.saving import records_inputs
 from rsquared.sources.opening import open_typed, read_frame
 from rsquared.sources.options import ReadOptions
 
@@ -13,7 +12,7 @@ if TYPE_CHECKING:
     import polars as pl
 
 
-@takes()
+@takes_options
 def read(data: Any, **reading: Any) -> "pl.DataFrame":
     """Return the table as it was understood, as a polars DataFrame.
 
@@ -32,12 +31,11 @@ def read(data: Any, **reading: Any) -> "pl.DataFrame":
     frame, notes = read_frame(data, ReadOptions.among(reading), wall_clock=False)
     for note in notes:
         if note.code == "column_trouble":
-            warnings.warn(f"{note.message} The column was left as text.", stacklevel=3)
+            warnings.warn(f"{note.message} The column was left as text.", stacklevel=4)
     return frame
 
 
-@records_inputs
-@takes()
+@takes_options
 def inspect(data: Any, **reading: Any) -> Inspection:
     """Return how a table was understood: its rows, each column's type, gaps and range, and what was decided.
 

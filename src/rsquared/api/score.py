@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from rsquared.analysis.score import ScoredTable, from_accuracy, gated, score_one, score_outputs, score_several
-from rsquared.api.keywords import takes
+from rsquared.api.keywords import takes_options
 from rsquared.api.opening import mapper_of
 from rsquared.core.accuracy import Accuracy
 from rsquared.core.merging import merge, merged
@@ -22,7 +22,6 @@ from rsquared.errors import DataError, OptionError
 from rsquared.options.table import ScoreOptions
 from rsquared.results.record import Note
 from rsquared.results.score import Score
-from rsquared.saving import records_inputs
 from rsquared.sources.dataset import Dataset, Mapper, Source
 from rsquared.sources.joining import joined
 from rsquared.sources.opening import open_source, open_typed, with_columns
@@ -33,8 +32,7 @@ _Named = tuple[str, Any]  # a column, as its values or its name in the table, wi
 _STATE_VERSION = 1  # of a pickled RunningScore
 
 
-@records_inputs
-@takes(ScoreOptions)
+@takes_options
 def score(actual: Any, predicted: Any, *, data: Any = None, **options: Any) -> Any:
     """Give R² with its 95% interval, RMSE, MAE and bias, for predictions from any model.
 

@@ -3,16 +3,14 @@
 from typing import Any
 
 from rsquared.analysis.select import select_terms
-from rsquared.api.keywords import takes
+from rsquared.api.keywords import takes_options
 from rsquared.api.opening import open_study
 from rsquared.models.spec import spec_for_subsets
-from rsquared.options.table import FamilyOptions, RowOptions, SelectOptions
+from rsquared.options.table import FamilyOptions, SelectOptions
 from rsquared.results.select import Select
-from rsquared.saving import records_inputs
 
 
-@records_inputs
-@takes(SelectOptions, FamilyOptions, RowOptions)
+@takes_options
 def select(formula: Any, data: Any, **options: Any) -> Select:
     """Find the best subset of terms of every size, choose one, and say what to expect of it on new rows.
 

@@ -3,16 +3,14 @@
 from typing import Any
 
 from rsquared.analysis.shares import share_out
-from rsquared.api.keywords import takes
+from rsquared.api.keywords import takes_options
 from rsquared.api.opening import open_study
 from rsquared.models.spec import spec_for_subsets
-from rsquared.options.table import FamilyOptions, RowOptions, SharesOptions
+from rsquared.options.table import FamilyOptions, SharesOptions
 from rsquared.results.shares import Shares
-from rsquared.saving import records_inputs
 
 
-@records_inputs
-@takes(SharesOptions, FamilyOptions, RowOptions)
+@takes_options
 def shares(formula: Any, data: Any, **options: Any) -> Shares:
     """Share out a model's R², or a GLM's deviance R², among its terms.
 

@@ -2,22 +2,15 @@
 
 from typing import Any
 
-from numpy.typing import ArrayLike
-
-from rsquared.analysis.rolling_r2 import rolling_r2_of
 from rsquared.analysis.track.roles import assign
 from rsquared.analysis.track.screen import screen
-from rsquared.api.keywords import takes
-from rsquared.core.batch import Array
-from rsquared.options.declaring import checked_count
+from rsquared.api.keywords import takes_options
 from rsquared.options.track import TrackOptions
 from rsquared.results.track import Track
-from rsquared.saving import records_inputs
 from rsquared.sources.options import ReadOptions
 
 
-@records_inputs
-@takes(TrackOptions)
+@takes_options
 def track(assets: Any, index: Any = None, **options: Any) -> Track:
     """Find how much of each asset's movement is its index: the R² of return = alpha + beta × index return.
 
@@ -37,17 +30,3 @@ def track(assets: Any, index: Any = None, **options: Any) -> Track:
     """
     chosen = TrackOptions.among(options)
     return screen(assign(assets, index, chosen, ReadOptions.among(options)), chosen)
-
-
-def rolling_r2(y: ArrayLike, x: ArrayLike, *, window: int) -> Array:
-    """Return the R² of `y` on `x`, with an intercept, over the `window` rows that end at each row.
-
-    `y` has shape (n,) or (n, assets), and so has the result. Rows are paired by position and used as they
-    are, so pass returns and not prices. The result is NaN until the first window is full, and for a window
-    that holds a missing or infinite value or in which `x` or `y` is constant. A value that has left the
-    window has no effect, however large it was.
-
-    >>> rolling_r2([1, 2, 3, 3, 3], [1, 2, 3, 4, 5], window=3).round(2).tolist()
-    [nan, nan, 1.0, 0.75, nan]
-    """
-    return rolling_r2_of(y, x, checked_count("--window", window, 2))

@@ -1,1 +1,1 @@
-"""The command line: one thin module a command."""
+"""The command line. `main` starts the process, and `commands` has each subcommand."""

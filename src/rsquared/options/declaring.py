@@ -2,9 +2,10 @@
 
 import math
 from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
+from functools import cache
 from numbers import Integral, Real
-from typing import Any, Self
+from typing import Any, Self, cast
 
 from rsquared.errors import OptionError
 from rsquared.wording import listed, quoted
@@ -12,17 +13,24 @@ from rsquared.wording import listed, quoted
 Check = Callable[[str, Any], Any]  # from the flag and the value given, to the value that is kept
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Option:
     """What a command line, a docstring or a form needs to know in order to offer an option."""
 
     help: str
     metavar: str = ""  # what stands for its value in the command's help
+    default: Any = None
     type: type = str
     choices: Collection[str] = ()
     repeatable: bool = False
     flag: str = ""  # by default, its name with hyphens
     check: Check | None = None
+    name: str = ""  # its keyword, which is the name of its field
+
+    @property
+    def typed_flag(self) -> str:
+        """The flag as the command takes it. A switch that is on by default can only be turned off."""
+        return f"--no-{self.flag[2:]}" if self.default is True else self.flag
 
 
 @dataclass(frozen=True)
@@ -30,10 +38,9 @@ class Options:
     """A group of options, checked one by one when it is made, and then against each other."""
 
     def __post_init__(self) -> None:
-        for name, (option, default) in declared(type(self)).items():
-            value = getattr(self, name)
-            if option.check and value is not default:
-                object.__setattr__(self, name, option.check(flag_of(name, option), value))
+        for option in declared(type(self)):
+            if option.check and (value := getattr(self, option.name)) is not option.default:
+                object.__setattr__(self, option.name, option.check(option.flag, value))
         self.check_together()
 
     def check_together(self) -> None:
@@ -42,26 +49,21 @@ class Options:
     @classmethod
     def among(cls, keywords: Mapping[str, Any], **others: Any) -> Self:
         """Make the group from those of `keywords` that belong to it."""
-        return cls(**{name: keywords[name] for name in declared(cls) if name in keywords} | others)
+        return cls(**{each.name: keywords[each.name] for each in declared(cls) if each.name in keywords} | others)
 
 
-_DECLARED: dict[type, dict[str, tuple[Option, Any]]] = {}
+def declared(*groups: type[Options]) -> list[Option]:
+    """List the options of these groups, each with its name and its flag."""
+    found = [(each.name, each.metadata["option"]) for group in groups for each in fields(group) if each.metadata]
+    return [replace(option, name=name, flag=option.flag or "--" + name.replace("_", "-")) for name, option in found]
 
 
-def declared(group: type[Options]) -> dict[str, tuple[Option, Any]]:
-    """Return each option of a group, with its default, by its keyword."""
-    if group not in _DECLARED:
-        _DECLARED[group] = {f.name: (f.metadata["option"], f.default) for f in fields(group) if f.metadata}
-    return _DECLARED[group]
-
-
-def flag_of(name: str, option: Option) -> str:
-    return option.flag or "--" + name.replace("_", "-")
+declared = cast(Any, cache(declared))  # each call makes several groups
 
 
 def option(metavar: str, help: str, default: Any = None, **traits: Any) -> Any:
     """Declare an option. `traits` are the other fields of `Option`."""
-    return field(default=default, metadata={"option": Option(help, metavar, **traits)})
+    return field(default=default, metadata={"option": Option(help, metavar, default, **traits)})
 
 
 def switch(help: str, default: bool = False, flag: str = "") -> Any:

@@ -1,4 +1,4 @@
-"""The options of the questions that take a formula."""
+"""The options of the questions that take a formula or predictions, and which question takes which."""
 
 from dataclasses import dataclass
 from numbers import Integral, Real
@@ -7,6 +7,7 @@ from typing import Any
 from rsquared.core.families import FAMILIES, LINKS
 from rsquared.errors import OptionError
 from rsquared.options.declaring import Options, checked_count, choice, count, option, positive, switch
+from rsquared.options.track import TrackOptions
 from rsquared.wording import listed, quoted
 
 MOST_MODELS = 51  # in one comparison
@@ -220,3 +221,17 @@ class SharesOptions(Options):
     bootstrap: int = option(
         "N", "Give 95% intervals from this many samples, such as 1000.", 0, type=int, check=_samples
     )
+
+
+# The keywords of each call, the flags of its command and the fields of its form. All also take `ReadOptions`.
+OPTIONS_OF: dict[str, tuple[type[Options], ...]] = {
+    "fit": (ModelOptions, ErrorOptions, FitOptions, RowOptions),
+    "improve": (ImproveOptions, FamilyOptions, ErrorOptions, RowOptions),
+    "score": (ScoreOptions,),
+    "compare": (CompareOptions, ModelOptions, ErrorOptions, RowOptions),
+    "select": (SelectOptions, FamilyOptions, RowOptions),
+    "shares": (SharesOptions, FamilyOptions, RowOptions),
+    "track": (TrackOptions,),
+    "inspect": (),
+    "read": (),
+}

@@ -1,7 +1,7 @@
 """From a result to a format, and from there to a file. Each writer is imported only when it is wanted."""
 
 import json
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from importlib import import_module
 from os import PathLike
 from pathlib import Path
@@ -22,13 +22,13 @@ class Report:
     """A result, and how the user wants it shown."""
 
     result: Result
-    view_options: dict[str, bool] = field(default_factory=dict)
+    details: bool = False  # of a fit
     rivals: Result | None = None  # from `explain`
     plot: str | None = None  # the only chart to draw
     command: str = ""
 
     def document(self) -> Document:
-        document = document_of(self.result, **self.view_options)
+        document = document_of(self.result, details=True) if self.details else document_of(self.result)
         if self.rivals is None:
             return document
         return replace(document, parts=[*document.parts, *document_of(self.rivals).parts])

@@ -43,7 +43,9 @@ def make_app(token: str, port: int, uploads: Uploads, worker: Worker) -> Flask:
     @app.get(root)
     def page() -> str:
         limit = {"bytes": MOST_BYTES, "text": _LIMIT, "refusal": _TOO_LARGE}
-        return render_template("page.html", examples=EXAMPLES, limit=limit, sections=fields.SECTIONS)
+        return render_template(
+            "page.html", examples=EXAMPLES, limit=limit, sections=fields.SECTIONS, label=fields.label_of
+        )
 
     @app.get(f"{root}report.css")
     def report_style() -> Response:

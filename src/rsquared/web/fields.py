@@ -1,11 +1,10 @@
 """The fields of the page's forms, made from the declarations of the options."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from rsquared.errors import OptionError
-from rsquared.options.declaring import Option, Options, declared, flag_of
+from rsquared.options.declaring import Option, Options, declared
 from rsquared.options.table import ErrorOptions, ImproveOptions, ModelOptions, RowOptions, SelectOptions, SharesOptions
 from rsquared.options.track import TrackOptions
 from rsquared.sources.options import ReadOptions
@@ -39,65 +38,50 @@ _LABELS = {
 }
 
 
-@dataclass(frozen=True, eq=False)
-class FormField:
-    name: str  # the keyword
-    option: Option
-    default: Any = None
-
-    @property
-    def label(self) -> str:
-        return _LABELS.get(self.name) or self.name.replace("_", " ").strip().capitalize()
-
-    @property
-    def flag(self) -> str:
-        return flag_of(self.name, self.option)
-
-    @property
-    def is_switch(self) -> bool:
-        return self.option.type is bool
-
-    def value(self, texts: Iterable[str]) -> Any:
-        """Turn what was entered into the keyword's value. A switch is sent only if it is not at its default."""
-        values = [self._typed(text) for text in texts]
-        return tuple(values) if self.option.repeatable else values[0]
-
-    def arguments(self, texts: Iterable[str]) -> list[str]:
-        """Write what was entered as on a command line."""
-        if self.is_switch:
-            return [f"--no-{self.flag[2:]}" if self.default else self.flag]
-        pairs = ([f"{self.flag}={text}"] if text.startswith("-") else [self.flag, text] for text in texts)
-        return [word for pair in pairs for word in pair]
-
-    def _typed(self, text: str) -> Any:
-        if self.is_switch:
-            return not self.default
-        try:
-            return self.option.type(text)
-        except ValueError:
-            kind = "a whole number" if self.option.type is int else "a number"
-            raise OptionError(f"`{self.flag}` is {kind}, not {quoted(text)}.") from None
+Entered = dict[Option, list[str]]  # the fields that are filled in, each with its texts
 
 
-def offered(*groups: type[Options]) -> list[FormField]:
+def label_of(option: Option) -> str:
+    return _LABELS.get(option.name) or option.name.replace("_", " ").strip().capitalize()
+
+
+def offered(*groups: type[Options]) -> list[Option]:
     """List the options of these groups that cannot name a path or an address."""
-    return [
-        FormField(name, option, default)
-        for group in groups
-        for name, (option, default) in declared(group).items()
-        if option.type in (bool, int, float) or option.metavar in _KINDS_OF_TEXT
-    ]
+    return [each for each in declared(*groups) if each.type in (bool, int, float) or each.metavar in _KINDS_OF_TEXT]
 
 
-def entered(fields: Iterable[FormField], form: Mapping[str, list[str]]) -> dict[FormField, list[str]]:
-    """Return those of the fields that are filled in, each with its texts."""
-    texts = {field: [text for text in form.get(field.name, []) if text] for field in fields}
-    return {field: given if field.option.repeatable else given[:1] for field, given in texts.items() if given}
+def entered(form: Mapping[str, list[str]], *groups: type[Options]) -> Entered:
+    """Return what a form holds for the options that these groups offer. `TrackOptions` brings the index with it."""
+    options = [INDEX, *offered(*groups)] if TrackOptions in groups else offered(*groups)
+    texts = {option: [text for text in form.get(option.name, []) if text] for option in options}
+    return {option: given if option.repeatable else given[:1] for option, given in texts.items() if given}
 
 
-INDEX = FormField(
-    "index", Option("The benchmark. Choose several to find the one that fits best.", "SERIES", repeatable=True)
-)
+def as_keywords(given: Entered) -> dict[str, Any]:
+    values = {option: tuple(_value(option, text) for text in texts) for option, texts in given.items()}
+    return {option.name: own if option.repeatable else own[0] for option, own in values.items()}
+
+
+def as_flags(given: Entered) -> Iterator[str]:
+    for option, texts in given.items():
+        for text in texts:
+            if option.type is bool:
+                yield option.typed_flag
+            else:
+                yield from [f"{option.flag}={text}"] if text.startswith("-") else [option.flag, text]
+
+
+def _value(option: Option, text: str) -> Any:
+    """Read what was entered. A switch is sent only if it is not at its default."""
+    try:
+        return not option.default if option.type is bool else option.type(text)
+    except ValueError:
+        kind = "a whole number" if option.type is int else "a number"
+        raise OptionError(f"`{option.flag}` is {kind}, not {quoted(text)}.") from None
+
+
+_INDEX_HELP = "The benchmark. Choose several to find the one that fits best."
+INDEX = Option(_INDEX_HELP, "SERIES", repeatable=True, flag="--index", name="index")
 _USUAL_FOR_FUNDS = ("frequency", "last", "min_r2", "fee")
 
 SECTIONS = {

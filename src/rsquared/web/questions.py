@@ -2,39 +2,23 @@
 
 import re
 import shlex
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import rsquared as rs
 from rsquared.errors import OptionError, ReadError, RSquaredError
-from rsquared.options.declaring import Options
-from rsquared.options.table import (
-    CompareOptions,
-    ErrorOptions,
-    FamilyOptions,
-    ImproveOptions,
-    ModelOptions,
-    RowOptions,
-    SelectOptions,
-    SharesOptions,
-)
+from rsquared.options.table import OPTIONS_OF, CompareOptions, ErrorOptions, ModelOptions, RowOptions
 from rsquared.options.track import TrackOptions, number
 from rsquared.results.record import Result
 from rsquared.sources.options import ReadOptions
 from rsquared.sources.prices.loading import PriceLoader
-from rsquared.web.fields import INDEX, FormField, entered, offered
+from rsquared.web.fields import Entered, as_flags, as_keywords, entered
 from rsquared.web.worker import Job
 from rsquared.wording import quoted
 
-_GROUPS: dict[str, tuple[type[Options], ...]] = {
-    "fit": (ModelOptions, ErrorOptions),
-    "compare": (ErrorOptions,),  # each of its models has its own ModelOptions
-    "improve": (ImproveOptions, FamilyOptions, ErrorOptions),
-    "select": (SelectOptions, FamilyOptions),
-    "shares": (SharesOptions, FamilyOptions),
-}
+_ABOUT_ONE_MODEL = ("fit", "improve", "select", "shares")
 _JUNK = 10  # predictors of pure noise
 
 
@@ -50,13 +34,10 @@ class Question:
     command: str
 
     @classmethod
-    def of(
-        cls, name: str, job: Job, arguments: Sequence[Any], words: Iterable[str], given: Mapping[FormField, list[str]]
-    ) -> "Question":
+    def of(cls, name: str, job: Job, arguments: Sequence[Any], words: Iterable[str], given: Entered) -> "Question":
         """Make the question. `arguments` are those of the call, and `words` are the same in the command's order."""
-        flags = [word for field, texts in given.items() for word in field.arguments(texts)]
-        command = shlex.join(["rsquared", name, *words, *flags])
-        return cls(name, job.folder, tuple(job.files), tuple(arguments), tuple(_keywords(given).items()), command)
+        command = shlex.join(["rsquared", name, *words, *as_flags(given)])
+        return cls(name, job.folder, tuple(job.files), tuple(arguments), tuple(as_keywords(given).items()), command)
 
     def ask(self) -> Result:
         return getattr(rs, self.name)(*self.arguments, **dict(self.keywords))
@@ -72,7 +53,7 @@ class OfferedSeries(NamedTuple):
 
 def about_file(job: Job) -> Question:
     data = _table_of(job)
-    return Question.of("inspect", job, [data], [data], entered(offered(ReadOptions), job.form))
+    return Question.of("inspect", job, [data], [data], entered(job.form, ReadOptions))
 
 
 def about_model(job: Job, formula: str) -> Question:
@@ -81,37 +62,37 @@ def about_model(job: Job, formula: str) -> Question:
         raise OptionError("There is no earlier model yet. Tick a predictor on or off, and then compare the two.")
     if name in ("compare", "noise"):
         models = (job.text("earlier"), model_text(job, formula)) if name == "compare" else (model_text(job, formula),)
-        given = entered(offered(*_GROUPS["compare"], RowOptions, ReadOptions), job.form)
+        given = entered(job.form, ErrorOptions, RowOptions, ReadOptions)  # each model has its own ModelOptions
         if name == "noise":
-            given |= {field: [str(_JUNK)] for field in offered(CompareOptions) if field.name == "noise"}
+            given |= entered({"noise": [str(_JUNK)]}, CompareOptions)
         return Question.of("compare", job, [models, data], [data, *models], given)
-    if name not in _GROUPS:
+    if name not in _ABOUT_ONE_MODEL:
         raise OptionError(f"The page has no question {quoted(name)}.")
-    given = entered(offered(*_GROUPS[name], RowOptions, ReadOptions), job.form)
-    for field in entered(offered(ModelOptions), job.form):
-        if field.name not in _keywords(given):  # to drop it would be to answer about another model
+    given = entered(job.form, *OPTIONS_OF[name], ReadOptions)
+    for field in entered(job.form, ModelOptions):
+        if field.name not in as_keywords(given):  # to drop it would be to answer about another model
             raise OptionError(f"{name.capitalize()} does not work with `{field.flag}`. Put that back to its default.")
     return Question.of(name, job, [formula, data], [data, formula], given)
 
 
 def model_text(job: Job, formula: str) -> str:
     """Write the model as `compare` takes it, with its kind after the formula: "y ~ x, penalty=lasso"."""
-    options = _keywords(entered(offered(ModelOptions), job.form))
+    options = as_keywords(entered(job.form, ModelOptions))
     return ", ".join([formula, *(f"{name}={value}" for name, value in options.items())])
 
 
 def row_keywords(job: Job) -> dict[str, Any]:
     """Return the options that settle which rows and columns a model has."""
-    return _keywords(entered(offered(ErrorOptions, RowOptions, ReadOptions), job.form))
+    return as_keywords(entered(job.form, ErrorOptions, RowOptions, ReadOptions))
 
 
 def about_funds(job: Job, series: Collection[str]) -> Question:
     """Ask `track`. Of the files, those that are wholly given another part are not assets."""
-    given = entered([INDEX, *offered(TrackOptions, ReadOptions)], job.form)
-    parts = [(field, text) for field, texts in given.items() if "SERIES" in field.option.metavar for text in texts]
+    given = entered(job.form, TrackOptions, ReadOptions)
+    parts = [(field, text) for field, texts in given.items() if "SERIES" in field.metavar for text in texts]
     for field, text in parts:
-        if text not in series and not ("RATE" in field.option.metavar and number(text)):
-            wanted = 'a yearly rate such as "3%", or a series' if "RATE" in field.option.metavar else "a series"
+        if text not in series and not ("RATE" in field.metavar and number(text)):
+            wanted = 'a yearly rate such as "3%", or a series' if "RATE" in field.metavar else "a series"
             raise OptionError(f"`{field.flag}` is {wanted} in the files that you added, not {quoted(text)}.")
     assets = tuple(name for name in job.files.values() if name not in [text for _, text in parts])
     if not assets:
@@ -121,7 +102,7 @@ def about_funds(job: Job, series: Collection[str]) -> Question:
 
 def series_in(job: Job) -> tuple[list[OfferedSeries], dict[str, str]]:
     """List the series of the files, and give the fault of each file that cannot be read, by its key."""
-    reading = ReadOptions(**_keywords(entered(offered(ReadOptions), job.form)))
+    reading = ReadOptions(**as_keywords(entered(job.form, ReadOptions)))
     loader = PriceLoader(reading, job.text("column") or None, local_days=True)
     series, faults = [], {}
     for key, file in job.files.items():
@@ -148,7 +129,3 @@ def _table_of(job: Job) -> str:
     if len(job.files) > 1:
         raise ReadError("A model is fitted to one table at a time.")
     return next(iter(job.files.values()))
-
-
-def _keywords(given: Mapping[FormField, list[str]]) -> dict[str, Any]:
-    return {field.name: field.value(texts) for field, texts in given.items()}

@@ -1,4 +1,4 @@
-"""The R² of arrays over a moving window."""
+"""`rolling_r2`: the R² of arrays over a moving window."""
 
 from typing import Any
 
@@ -7,13 +7,24 @@ import numpy as np
 from rsquared.core.batch import Array
 from rsquared.core.markets.rolling import rolling_fit
 from rsquared.errors import DataError
+from rsquared.options.declaring import checked_count
 from rsquared.sources.prices.dated_table import is_pandas
 
 _WORTH_COMPILING = 200_000  # values; below this, numpy finishes long before numba has loaded
 
 
-def rolling_r2_of(y: Any, x: Any, window: int) -> Array:
-    """Check the shapes of a user's `y` and `x`, and return the R² of the window that ends at each row."""
+def rolling_r2(y: Any, x: Any, *, window: int) -> Array:
+    """Return the R² of `y` on `x`, with an intercept, over the `window` rows that end at each row.
+
+    `y` has shape (n,) or (n, assets), and so has the result. Rows are paired by position and used as they
+    are, so pass returns and not prices. The result is NaN until the first window is full, and for a window
+    that holds a missing or infinite value or in which `x` or `y` is constant. A value that has left the
+    window has no effect, however large it was.
+
+    >>> rolling_r2([1, 2, 3, 3, 3], [1, 2, 3, 4, 5], window=3).round(2).tolist()
+    [nan, nan, 1.0, 0.75, nan]
+    """
+    window = checked_count("--window", window, 2)
     if is_pandas(y) and is_pandas(x) and not y.index.equals(x.index):
         raise DataError("y and x have different indexes. Align them first, or use track(), which matches dates.")
     response, predictor = _numbers(y, "y"), _numbers(x, "x")
