@@ -114,7 +114,7 @@ def test_a_few_orders_give_the_intervals_of_all_orders(monkeypatch):
     x = random.standard_normal((150, 10)) + random.standard_normal((150, 1))
     y = x[:, :4].sum(axis=1) + random.normal(0, 3, 150)
     exact = rs.shares(x, y, bootstrap=200)
-    monkeypatch.setattr("rsquared.engine.choosing.bootstrap._QUICK_WORK", 0)
+    monkeypatch.setattr("rsquared.models.term_gains._QUICK_WORK", 0)
     quick = rs.shares(x, y, bootstrap=200)
     for end in ("low", "high"):
         assert (np.abs(column(quick, end) - column(exact, end)) < 0.1 * widths(exact)).all()

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterator
-from copy import copy
 from dataclasses import replace
 from typing import Any
 
@@ -16,10 +15,11 @@ from rsquared.core import measures
 from rsquared.core.batch import Mask
 from rsquared.core.solve import solve
 from rsquared.engine.choosing.candidates import Candidates
+from rsquared.engine.choosing.searches import Rules
 from rsquared.engine.plans import LeaveOneOut, Plan, TestSet
 from rsquared.errors import DataError, OptionError
 from rsquared.models.glm_selection import GlmSelection
-from rsquared.models.selection import Rules, Selection
+from rsquared.models.selection import Selection
 from rsquared.models.spec import ModelSpec
 from rsquared.options.table import SelectOptions
 from rsquared.results.heldout import HeldOut
@@ -32,21 +32,14 @@ def select_terms(study: Study, spec: ModelSpec, options: SelectOptions) -> Selec
     candidates = Candidates(study.layouts[0])
     planner = Planner(study, False, successes_among(study, [spec], spec.layout))
     plan = planner.plan()
-    # A test set must have no say in the choice, which is made on folds of the training rows.
-    folds = _random_folds(study) if isinstance(plan, TestSet) else plan
+    folds = planner.plan_without_test() if isinstance(plan, TestSet) else plan
     if folds is not None:
         folds.summarise()
-    common = study.rows, candidates, _rules(study, candidates, options, plan is not None), folds
-    selection = Selection(*common) if spec.is_least_squares else GlmSelection(*common, spec.family)
+    rules = _rules(study, candidates, options, plan is not None)
+    selection = (Selection if spec.is_least_squares else GlmSelection)(study.rows, spec, candidates, rules, folds)
     if plan and selection.interrupted:
         return _result(study, Validation(selection, score(plan, selection)))
     return _result(study, validate(planner, plan, selection, choosing=True))
-
-
-def _random_folds(study: Study) -> Plan | None:
-    untested = copy(study)
-    untested.settings = replace(study.settings, test=None)
-    return Planner(untested, one_by_one=False).plan()
 
 
 def _rules(study: Study, candidates: Candidates, options: SelectOptions, validated: bool) -> Rules:

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -11,37 +10,30 @@ import numpy as np
 from rsquared.core.families import Family
 from rsquared.core.subsets.refitting import best_subsets, stepwise_subsets
 from rsquared.core.subsets.search import OnProgress
-from rsquared.core.summary import Summary
-from rsquared.engine.choosing.candidates import Candidates
 from rsquared.engine.choosing.searches import FoldSearches, SearchResult
 from rsquared.engine.forecast import Predictor
-from rsquared.engine.nested_folds import Observations
-from rsquared.engine.passes.rows import Rows
 from rsquared.engine.plans import Plan, TestSet
 from rsquared.errors import FormulaError
 from rsquared.models.base import Model
-from rsquared.models.glm import Glm, GlmPredictor
-from rsquared.models.selection import Rules, Selection
+from rsquared.models.glm import GlmPredictor
+from rsquared.models.selection import Selection
 from rsquared.models.subset_glms import DevianceFits, SubsetGlms, in_memory
 from rsquared.results.record import Note
 
 
 @dataclass(frozen=True)
 class DevianceSearches(FoldSearches):
-    """Its `parts` give `Observations`. The best subsets of the working problem are the first guesses."""
+    """Its sets of rows are `Observations`. The best subsets of the working problem are the first guesses."""
 
     family: Family
-    data: Observations
 
     is_small, is_worth_threads = False, True
 
-    def rows_of(self, job: int) -> Any:
-        return self.parts[job - 1]() if job else self.data
-
     def search(self, summary: Any, budget: float, on_progress: OnProgress = lambda work: True) -> SearchResult:
         glms, told = SubsetGlms(self.family, self.terms, summary), 0.0
-        if self.method != "exact":
-            members = stepwise_subsets(glms.deviances, self.terms, self.kept, self.most, self.method == "forward")
+        problem, method = (glms.deviances, self.terms, self.rules.kept, self.rules.most), self.rules.method
+        if method != "exact":
+            members = stepwise_subsets(*problem, method == "forward")
             return SearchResult(glms.fits(members), 1, False, glms.work)
 
         def go_on() -> bool:
@@ -50,25 +42,19 @@ class DevianceSearches(FoldSearches):
             return on_progress(since) and glms.work < budget
 
         guesses = super().search(glms.working, budget / 10, on_progress).fits.members  # Lawless and Singhal (1978)
-        members, finished = best_subsets(glms.deviances, self.terms, self.kept, self.most, guesses, go_on)
+        members, finished = best_subsets(*problem, guesses, go_on)
         return SearchResult(glms.fits(members), len(members) if finished else 1, finished, glms.work)
 
 
 class GlmSelection(Selection):
     """The rows are held in memory, because each subset needs a fit of its own."""
 
-    def __init__(self, rows: Rows, candidates: Candidates, rules: Rules, plan: Plan | None, family: Family) -> None:
-        self.family = family
-        super().__init__(rows, candidates, rules, plan)
-
-    def _rows_by_folds(self, whole: Summary) -> Callable[[Sequence[int]], Any]:
+    def _prepared(self) -> tuple[FoldSearches, Any, Callable[[Sequence[int]], Any]]:
         if not self.intercept:
             raise FormulaError(f'Subsets of a {self.family.label} model need an intercept. Drop "0 +" or "- 1".')
-        self._data = in_memory(self.rows, self.layout, self.family, self.plan.fold if self.plan else None)
-        return lambda places: self._data.within(tuple(self._folds[place] for place in places))
-
-    def _fold_searches(self, *common: Any) -> FoldSearches:
-        return DevianceSearches(*common, self.family, self._data)  # type: ignore[call-arg]
+        data = in_memory(self.rows, self.layout, self.family, self.plan.fold if self.plan else None)
+        searches = DevianceSearches(self.candidates.terms, True, self.rules, len(data.y), self.family)
+        return searches, data, lambda places: data.within(tuple(self._folds[place] for place in places))
 
     def _most_repeats(self) -> int:
         return 1
@@ -77,10 +63,6 @@ class GlmSelection(Selection):
     def fits(self) -> DevianceFits:
         assert isinstance(self.found.fits, DevianceFits)
         return self.found.fits
-
-    @cached_property
-    def rss(self) -> float:
-        return float(self.fits.squares[self.choice])
 
     @property
     def fitted(self) -> Predictor:
@@ -102,12 +84,6 @@ class GlmSelection(Selection):
     @property
     def null_deviance(self) -> float:
         return self.fits.null_deviance
-
-    def model_of(self, members: Any, plan: Plan | None) -> Model:
-        return Glm(plan.rows if plan else self.rows, self.layout_of(members), self.family, plan)
-
-    def tuned_by(self, plan: Plan) -> "GlmSelection":
-        return GlmSelection(plan.rows, self.candidates, self.rules, plan, self.family)
 
     def mean_model(self, plan: Plan) -> Model:
         return self._for_baselines(plan).mean_model(plan)

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Mapping, Sequence
 from copy import copy
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cache, cached_property, partial
 from typing import Any, NamedTuple
 
@@ -16,14 +16,14 @@ from rsquared.core.summary import Summary
 from rsquared.core.summary_stack import SummaryStack
 from rsquared.design.layout import Layout
 from rsquared.engine.choosing.candidates import Candidates
-from rsquared.engine.choosing.searches import FoldSearches
+from rsquared.engine.choosing.searches import FoldSearches, Rules
 from rsquared.engine.forecast import Predictor
 from rsquared.engine.passes.rows import Block, Rows
 from rsquared.engine.plans import TIME_BLOCKS, Forward, Plan, RandomFolds, TestSet
 from rsquared.engine.series import chance_gain
 from rsquared.models.base import Model
-from rsquared.models.least_squares import LeastSquares
 from rsquared.models.linear_predictors import LinearPredictor
+from rsquared.models.spec import ModelSpec
 
 # More folds than this are bundled for the choice of size, or the searches would number their square.
 _BUNDLES = TIME_BLOCKS + 1
@@ -31,16 +31,6 @@ _FEWEST_REPEATS, _MOST_REPEATS = 10, 50
 _ROUND = 5  # repeats, which are searched together
 _REPEATS_WORK = 5e9  # operations, which take about a second
 _SEED_STEP = 2**40  # so that nearby seeds share no repeat
-
-
-@dataclass(frozen=True)
-class Rules:
-    method: str
-    criterion: str
-    fallback: str  # the criterion for rows that cannot be split any further
-    kept: Mask
-    most: int  # terms besides the kept
-    budget: float
 
 
 class _Split(NamedTuple):
@@ -81,33 +71,28 @@ class Selection(Model):
 
     name = "best subset"
 
-    def __init__(self, rows: Rows, candidates: Candidates, rules: Rules, plan: Plan | None) -> None:
+    def __init__(self, rows: Rows, spec: ModelSpec, candidates: Candidates, rules: Rules, plan: Plan | None) -> None:
         super().__init__(rows, candidates.layout)
-        self.candidates, self.rules, self.plan = candidates, rules, plan
-        whole = candidates.summary(rows.summary)
-        self.intercept = candidates.has_intercept(whole)
+        self.spec, self.family, self.candidates, self.rules, self.plan = spec, spec.family, candidates, rules, plan
+        self.intercept = candidates.has_intercept(candidates.summary(rows.summary))
         self._folds = list(plan.summaries) if plan else []
-        self._rows = self._rows_by_folds(whole)
+        self._searches, whole, self._rows = self._prepared()
         self._scored = cache(self._rows)
         self._outer = self._splits([[place] for place in range(len(self._folds))])
         self._inner = self._inner_splits() if rules.criterion == "heldout" else {}
         # Two folds share the one search that leaves out both.
         sets = sorted({split.training for splits in (self._outer, *self._inner.values()) for split in splits})
-        parts = [partial(self._rows, training) for training in sets]
-        self._searches = self._fold_searches(
-            candidates.terms, self.intercept, rules.kept, rules.most, rules.method, whole, parts
-        )
-        (self.found, *in_folds), self.interrupted = self._searches.run(rules.budget)
+        parts: list[Callable[[], Any]] = [lambda: whole, *(partial(self._rows, training) for training in sets)]
+        (self.found, *in_folds), self.interrupted = self._searches.run(parts)
         self.folds_finished = all(found.finished for found in in_folds)
         self._fits = {training: found.fits for training, found in zip(sets, in_folds, strict=True)}
 
-    def _rows_by_folds(self, whole: Summary) -> Callable[[Sequence[int]], Any]:
-        """Return the function that gives a search the rows of some folds, by their places."""
+    def _prepared(self) -> tuple[FoldSearches, Any, Callable[[Sequence[int]], Any]]:
+        """Return the search, all the rows as it takes them, and what gives those of the folds at some places."""
+        whole = self.candidates.summary(self.rows.summary)
         parts = [self.candidates.summary(part) for part in self.plan.summaries.values()] if self.plan else [whole]
-        return SummaryStack.of(parts).merged
-
-    def _fold_searches(self, *common: Any) -> FoldSearches:
-        return FoldSearches(*common)
+        searches = FoldSearches(self.candidates.terms, self.intercept, self.rules, whole.count)
+        return searches, whole, SummaryStack.of(parts).merged
 
     @cached_property
     def choice(self) -> int:
@@ -153,11 +138,11 @@ class Selection(Model):
 
     def model_of(self, members: Mask, plan: Plan | None) -> Model:
         """Return the plain model of some of the terms."""
-        return LeastSquares(plan.rows if plan else self.rows, self.layout_of(members))
+        return replace(self.spec, layout=self.layout_of(members)).fit(plan.rows if plan else self.rows, plan, 0)
 
     @cached_property
     def rss(self) -> float:
-        return float(self.found.fits.rss[self.choice])
+        return self.figures_of(self.choice)["rss"]
 
     @property
     def df(self) -> int:
@@ -172,7 +157,7 @@ class Selection(Model):
         return {k: LinearPredictor.of(rows, self.layout_of(chosen[k])) for k, rows in plan.training_summaries.items()}
 
     def tuned_by(self, plan: Plan) -> "Selection":
-        return Selection(plan.rows, self.candidates, self.rules, plan)
+        return type(self)(plan.rows, self.spec, self.candidates, self.rules, plan)
 
     def interval_columns(self, mse: float) -> float:
         return len(self.layout.columns)
@@ -233,7 +218,7 @@ class Selection(Model):
             drawn.append(plan.by_fold(Block.summary))
         scored = [{k: self.candidates.summary(part) for k, part in parts.items()} for parts in drawn]
         training = [rows for parts in scored for rows in plan.training(parts).values()]
-        searched = iter(self._searches.search_each(training, self.rules.budget))
+        searched = iter(self._searches.search_each(training))
         losses = [_FoldLosses.of([(next(searched).fits, rows) for rows in parts.values()]) for parts in scored]
         return [each._replace(baseline=self._baseline(parts)) for each, parts in zip(losses, drawn, strict=True)]
 

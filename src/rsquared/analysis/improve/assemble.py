@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterator
-from copy import copy
 from dataclasses import replace
 from typing import Any
 
@@ -13,7 +12,7 @@ from rsquared.analysis.improve.steps import steps_to, written
 from rsquared.analysis.study import Study
 from rsquared.analysis.validation.dependence import Dependence, find_dependence
 from rsquared.analysis.validation.notes import row_notes
-from rsquared.analysis.validation.planning import Planner, plan_for
+from rsquared.analysis.validation.planning import plan_for
 from rsquared.analysis.validation.scoring import PairedLosses, score
 from rsquared.analysis.validation.validating import SecondFigures
 from rsquared.core.measures import r_squared
@@ -48,8 +47,7 @@ def improve_model(study: Study, spec: ModelSpec, options: ImproveOptions) -> Imp
         if better := (dependence := find_dependence(planner, losses)).better_plan:
             searched = searched.tuned_by(better)
             losses = score(better, searched, start)
-    # A test set must have no say in the choice, which is made on folds of the training rows.
-    on_folds = score(_training_folds(planner), searched, start) if isinstance(plan, TestSet) else losses
+    on_folds = score(planner.plan_without_test(), searched, start) if isinstance(plan, TestSet) else losses
     found = searched.found if on_folds is None or _has_gained(on_folds) else None
     if isinstance(plan, TestSet) and found is None:
         losses = score(plan, start, start)
@@ -116,14 +114,6 @@ def _searched(
             del least[name]
     least_response = study.rows.reduce(lambda block: Extent.of(block.column(layout.response))).low
     return Searched(start, TermPool(sample, layout, least), least_response, plan), leaks
-
-
-def _training_folds(planner: Planner) -> Plan:
-    untested = copy(planner.study)
-    untested.settings = replace(untested.settings, test=None)
-    plan = replace(planner, study=untested).plan()
-    assert plan is not None
-    return plan
 
 
 def _has_gained(losses: PairedLosses) -> bool:

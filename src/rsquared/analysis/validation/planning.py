@@ -1,7 +1,8 @@
 """From the user's options to a plan for holding rows out."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from copy import copy
+from dataclasses import dataclass, replace
 from functools import partial
 
 from rsquared.analysis.study import Study
@@ -63,6 +64,14 @@ class Planner:
         if settings.cv == "loo":
             return Plan(rows, "loo", "leave-one-out", folds, ranks_of)
         return Plan(rows, "kfold", f"{folds} folds", folds, RandomFolds(ranks_of, folds, settings.seed))
+
+    def plan_without_test(self) -> Plan:
+        """Return folds of the training rows, for a choice in which the test set must have no say."""
+        untested = copy(self.study)
+        untested.settings = replace(untested.settings, test=None)
+        plan = replace(self, study=untested).plan()
+        assert plan is not None
+        return plan
 
     def forward(self, rows: Rows, column: str | None) -> Forward:
         """Return the plan that goes forward in the order of a column or, without one, of the rows."""

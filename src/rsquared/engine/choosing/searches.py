@@ -7,16 +7,27 @@ from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from functools import cached_property
 from types import FrameType
+from typing import Any
 
 import numpy as np
 
-from rsquared.core.batch import Array, Indices, Mask
+from rsquared.core.batch import Array, Mask
 from rsquared.core.subsets.fits import SubsetFits
 from rsquared.core.subsets.search import BestSubsets, OnProgress, Search
 from rsquared.core.subsets.terms import Terms, full_rank_factor
 from rsquared.core.summary import Summary
 from rsquared.engine.passes.progress import progress
 from rsquared.engine.passes.workers import on_threads
+
+
+@dataclass(frozen=True)
+class Rules:
+    method: str
+    criterion: str
+    fallback: str  # the criterion for rows that cannot be split any further
+    kept: Mask
+    most: int  # terms besides the kept
+    budget: float
 
 
 @dataclass(frozen=True)
@@ -31,21 +42,19 @@ class SearchResult:
 
 @dataclass(frozen=True)
 class FoldSearches:
-    """One search, run on the `whole` data and its `parts`. A subset holds the `kept` terms and at most `most` more."""
+    """One search, to be run on the whole data, which has `count` rows, and on parts of it."""
 
     terms: Terms
     intercept: bool
-    kept: Mask
-    most: int
-    method: str
-    whole: Summary
-    parts: Sequence[Callable[[], Summary]]  # made when wanted, as they can be large
+    rules: Rules
+    count: int
 
-    def run(self, budget: float) -> tuple[list[SearchResult], bool]:
-        """Search the whole with the budget and the parts with as much again, and say whether Ctrl-C cut that short."""
-        count = 1 + len(self.parts)
+    def run(self, sets: Sequence[Callable[[], Any]]) -> tuple[list[SearchResult], bool]:
+        """Search the first set of rows with the budget and the others with as much again, and say whether Ctrl-C cut
+        that short. Each set is made when it is wanted, as it can be large."""
+        count, budget = len(sets), self.rules.budget
         if self.is_small:
-            return self.search_each([self.rows_of(job) for job in range(count)], budget), False
+            return self.search_each([rows() for rows in sets]), False
         budgets = np.array([budget, *[budget / max(count - 1, 1)] * (count - 1)])
         spent = np.zeros(count)
         stop, showing = threading.Event(), threading.Lock()
@@ -57,19 +66,16 @@ class FoldSearches:
                     report(spent.sum())
                 return not stop.is_set()
 
-            found = self.search(self.rows_of(job), budgets[job], on_progress)
+            found = self.search(sets[job](), budgets[job], on_progress)
             on_progress(budgets[job])
             return found
 
-        is_exact, mapper = self.method == "exact", on_threads if self.is_worth_threads else map
+        is_exact, mapper = self.rules.method == "exact", on_threads if self.is_worth_threads else map
         with progress("Searching", budgets.sum()) as report, _on_ctrl_c(stop) if is_exact else nullcontext():
             results = list(mapper(one, range(count)))
         if stop.is_set() and all(found.finished for found in results):
             raise KeyboardInterrupt  # it cut nothing short, so it was meant for whatever runs this
         return results, stop.is_set()
-
-    def rows_of(self, job: int) -> Summary:
-        return self.parts[job - 1]() if job else self.whole
 
     @property
     def is_small(self) -> bool:
@@ -82,17 +88,13 @@ class FoldSearches:
         return len(self.terms.columns) > 30
 
     @cached_property
-    def _free(self) -> Indices:
-        return np.flatnonzero(~self.kept)
-
-    @cached_property
     def _searches(self) -> list[Search]:
         """Search by number of terms, and by columns too if they differ, lest a wide factor crowd out the rest."""
-        free = self.terms.take(self._free)
-        sizes = [self.most]
-        if self.method == "exact" and len(set(free.widths)) > 1:
-            sizes.append(min(int(np.sort(free.widths)[::-1][: self.most].sum()), self.whole.count))
-        return [Search(free, largest, self.method, bool(i)) for i, largest in enumerate(sizes)]
+        free = self.terms.take(np.flatnonzero(~self.rules.kept))
+        sizes = [self.rules.most]
+        if self.rules.method == "exact" and len(set(free.widths)) > 1:
+            sizes.append(min(int(np.sort(free.widths)[::-1][: self.rules.most].sum()), self.count))
+        return [Search(free, largest, self.rules.method, bool(i)) for i, largest in enumerate(sizes)]
 
     def search(self, summary: Summary, budget: float, on_progress: OnProgress = lambda work: True) -> SearchResult:
         """Search one set of rows."""
@@ -106,25 +108,25 @@ class FoldSearches:
         bests = [search.run(free, budget / len(self._searches), counting) for search in self._searches]
         return self._result(summary, bests, sum(slices))
 
-    def search_each(self, summaries: Sequence[Summary], budget: float) -> list[SearchResult]:
+    def search_each(self, summaries: Sequence[Summary]) -> list[SearchResult]:
         """Search several sets of rows, all at once if the search is small."""
         if not self.is_small:
-            return [self.search(summary, budget) for summary in summaries]
+            return [self.search(summary, self.rules.budget) for summary in summaries]
         factors = [self._free_factor(summary) for summary in summaries]
         found = zip(summaries, *(search.run_together(factors) for search in self._searches), strict=True)
         return [self._result(summary, bests, 0) for summary, *bests in found]
 
     def _free_factor(self, summary: Summary) -> Array:
-        fixed = self.terms.columns_of(self.kept)
-        factor = full_rank_factor(summary, self.intercept, np.append(fixed, self.terms.columns_of(~self.kept)))
+        fixed, free = map(self.terms.columns_of, (self.rules.kept, ~self.rules.kept))
+        factor = full_rank_factor(summary, self.intercept, np.append(fixed, free))
         return factor[len(fixed) :, len(fixed) :]
 
     def _result(self, summary: Summary, bests: list[BestSubsets], work: float) -> SearchResult:
         subsets = np.concatenate([best.members for best in bests])
-        for subset in np.flatnonzero(subsets.sum(axis=1) > self.most):
+        for subset in np.flatnonzero(subsets.sum(axis=1) > self.rules.most):
             subsets[subset] = subsets[subset - 1]
-        members = np.tile(self.kept, (len(subsets), 1))
-        members[:, self._free] = subsets
+        members = np.tile(self.rules.kept, (len(subsets), 1))
+        members[:, ~self.rules.kept] = subsets
         finished = all(best.proven == len(best.members) for best in bests)
         return SearchResult(
             SubsetFits.of(summary, self.intercept, self.terms, members), bests[0].proven, finished, work
