@@ -1,5 +1,6 @@
 """`where`, `gaps`, and the parts of a formula that look at gaps or at other rows."""
 
+import brute
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -9,6 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from model_data import estimates, table
 from references import assert_close
+from sklearn.linear_model import LinearRegression
 
 import rsquared as rs
 
@@ -108,6 +110,40 @@ def test_filling_equals_learning_the_mean_in_each_fold(response):
     assert_close(fit.heldout_predictions, predicted, 1e-6)
     assert {"g(missing)", "factor(team)(missing)", "is.na(a)TRUE"} < set(terms(fit)) and "filled_gaps" in codes(fit)
     assert_close(fit.predict(rows.select("a", "g", "team")), fit.fitted)
+
+
+@pytest.mark.parametrize(
+    ("formula", "options"),
+    [
+        ("y ~ a * b", {}),
+        ("y ~ I(a / (9 + b))", {"weights": "w"}),
+        ("result ~ a * b", {}),
+        ("y ~ a + b", {"penalty": "ridge", "strength": 50}),
+        ("count ~ a + b", {"penalty": "lasso", "strength": 0.05, "family": "poisson"}),
+        ("y ~ a * b | day_of_week", {}),
+        ("y ~ a * b + (1 | day_of_week)", {}),
+    ],
+)
+@pytest.mark.parametrize("holding_out", ["folds", "time"])
+def test_where_the_filler_matters_each_fold_learns_its_own(formula, options, holding_out):
+    rows = GAPPY.drop_nulls("y").with_columns(day_of_week=pl.col("day") % 7, a=pl.col("a") + pl.col("fold"))
+    column, split = {"folds": ("fold", brute.by_label), "time": ("day", brute.forward)}[holding_out]
+    fit = rs.fit(formula, rows, gaps="fill", **options, **{holding_out: column})
+    predicted = np.full(len(rows), np.nan)
+    for train, test in split(rows[column].to_numpy()):
+        filled = rows.with_columns(gap=pl.col("a").is_null(), a=pl.col("a").fill_null(rows[train]["a"].mean()))
+        by_hand = rs.fit(formula.replace("~", "~ gap +"), filled[train], cv=None, **options)
+        predicted[test] = by_hand.predict(filled[test]).predicted
+    assert_close(fit.heldout_predictions, predicted, 1e-5)
+
+
+def test_select_compare_and_estimators_fill_each_fold_too():
+    formula, options = "y ~ I(a - b / 2)", {"gaps": "fill", "folds": "fold"}
+    alone = rs.fit(formula, GAPPY, **options).heldout.r2
+    assert_close(rs.select(formula, GAPPY, **options).heldout.r2, alone)
+    models = rs.compare([formula, (formula, LinearRegression())], GAPPY, **options).models
+    assert_close([model.heldout.r2 for model in models], [alone, alone])
+    assert rs.fit("y ~ a * b", GAPPY, gaps="fill").heldout.method == "kfold"
 
 
 def test_a_filled_column_and_its_mark_are_one_candidate():

@@ -30,6 +30,7 @@ class Formula:
     random: list[RandomTerm] = field(default_factory=list)
     computed: tuple[Node, ...] = field(default=(), kw_only=True)  # the names that stand for calls
     gap_marks: tuple[Node, ...] = field(default=(), kw_only=True)  # the is.na() terms that filling gaps has added
+    filled: tuple[str, ...] = field(default=(), kw_only=True)  # the numeric columns whose gaps are filled
 
     @property
     def expanded_terms(self) -> list[str]:
@@ -46,6 +47,12 @@ class Formula:
     @property
     def groupings(self) -> list[Columns]:
         return list(dict.fromkeys([*self.absorbed, *(term.grouping for term in self.random)]))
+
+    @property
+    def combines_filled(self) -> bool:
+        """Whether a filled column meets another in one term, where is.na() cannot make up for the filler's value."""
+        terms = ({name for node in term for name in node.columns()} for term in self.terms)
+        return bool(self.filled) and any(len(names) > 1 and not names.isdisjoint(self.filled) for names in terms)
 
     def with_random_intercepts(self, groupings: Sequence[Columns]) -> str:
         """Return the text of the mixed model that has these in place of any absorbed effects."""

@@ -13,6 +13,7 @@ from rsquared.core.merging import merged
 from rsquared.core.moments import Moments, Serial, Steps
 from rsquared.design.layout import Layout
 from rsquared.engine.forecast import Forecast, Forecaster, NeedsRefit, Predictor
+from rsquared.engine.gap_filling import fold_predictors
 from rsquared.engine.passes.rows import Block, Rows
 from rsquared.engine.plans import Labeller, Plan, TestSet, split
 from rsquared.engine.units import UnitLabels
@@ -104,7 +105,7 @@ def assess(
     units = UnitLabels.of_plan(plan) or (units if rows is plan.rows else None)
     sums = LossSums.of(rows, units, rough * rows.scan.dataset.size / plan.rows.scan.dataset.size)
     scorer = _LossPass(
-        predictors=[model.held_out(plan) for model in models],
+        predictors=[fold_predictors(model, plan) for model in models],
         baseline=baseline,
         loss=loss,
         layouts=[model.layout for model in models],

@@ -1,24 +1,28 @@
 """Keeping the rows that have gaps in their predictors, by the missing-indicator method (Cohen and Cohen, 1975)."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 
 import numpy as np
 
 from rsquared.core.batch import Array, Field, Kind
+from rsquared.design.design import Design
 from rsquared.design.formula import Formula
 from rsquared.design.syntax import Node, computed
 from rsquared.design.variables import MISSING
+from rsquared.engine.forecast import Forecast, Forecaster, Predictor
 from rsquared.engine.passes.row_filter import Piece, gaps_in
+from rsquared.engine.passes.rows import Block
 from rsquared.engine.passes.scan import Scan
+from rsquared.engine.plans import Plan
 from rsquared.results.record import Note
 from rsquared.wording import listed
 
 
 @dataclass(frozen=True)
 class Filling:
-    """With its indicator in the model, the value that fills a number's gaps changes no main effect's predictions."""
+    """What fills each column's gaps in the fit to all the rows."""
 
     gaps: Mapping[str, int] = field(default_factory=dict)  # in each column that is filled
     means: Mapping[str, float] = field(default_factory=dict)  # of the numbers among them; the rest get a level
@@ -37,11 +41,10 @@ class Filling:
         return [name for name in self.gaps if name not in self.means]
 
     def with_indicators(self, formula: Formula) -> Formula:
-        used = [Node("name", name, 0) for name in formula.predictor_columns() if name in self.means]
-        indicators = [computed(Node("call", "is.na", 0, (name,), ("",))) for name in used]
-        new = [node for node in indicators if node.value not in formula.expanded_terms]
+        used = tuple(name for name in formula.predictor_columns() if name in self.means)
+        new = [node for node in map(_indicator, used) if node.value not in formula.expanded_terms]
         terms = sorted([*formula.terms, *((node,) for node in new)], key=len)
-        return replace(formula, terms=terms, computed=(*formula.computed, *new), gap_marks=tuple(new))
+        return replace(formula, terms=terms, computed=(*formula.computed, *new), gap_marks=tuple(new), filled=used)
 
     def notes(self) -> Iterator[Note]:
         ways = {"by the mean, with a term that marks them": self.means, f"by the level {MISSING}": self.levelled}
@@ -53,6 +56,49 @@ class Filling:
         if phrases:
             caution = "That suits prediction, but it can bias the coefficients."
             yield Note("filled_gaps", f"Gaps were filled {', and '.join(phrases)}. {caution}")
+
+
+def fold_predictors(model: Forecaster, plan: Plan) -> Mapping[int, Predictor]:
+    """Return the model as fitted without each fold, with gaps filled by the means of that fold's training rows.
+
+    Most models predict alike whatever the filler, because is.na() makes up for it, and need no fits beyond their own.
+    """
+    if plan.fold is None or not model.depends_on_filler:
+        return model.held_out(plan)
+    if plan not in model.refilled_folds:
+        marks = {name: _indicator(name).value for name in model.layout.formula.filled}
+        predictors = {}
+        for k, (totals, counts) in plan.training(plan.by_fold(partial(_known_sums, marks))).items():
+            refill = partial(_refilled, marks, totals / np.maximum(counts, 1))
+            own = plan.of_one_fold(k, plan.rows.changed_by(refill))
+            for predictor in model.tuned_by(own).held_out(own).values():
+                predictors[k] = partial(_on_refilled, plan.rows.design, refill, predictor)
+        model.refilled_folds[plan] = predictors
+    return model.refilled_folds[plan]
+
+
+def _indicator(name: str) -> Node:
+    return computed(Node("call", "is.na", 0, (Node("name", name, 0),), ("",)))
+
+
+def _known_sums(marks: Mapping[str, str], block: Block) -> Array:
+    """Return each column's total and count, over the block's rows that have a value."""
+    batch = block.batch
+    values, gaps = (np.array([batch[name] for name in names], float) for names in (marks, marks.values()))
+    return np.array([(values * (1 - gaps)).sum(axis=1), (1 - gaps).sum(axis=1)])
+
+
+def _refilled(marks: Mapping[str, str], means: Array, piece: Piece) -> Piece:
+    batch = piece.batch
+    columns = {
+        name: np.where(batch[mark], mean, batch[name]) for (name, mark), mean in zip(marks.items(), means, strict=True)
+    }
+    return replace(piece, batch=replace(batch, columns={**batch.columns, **columns}))
+
+
+def _on_refilled(design: Design, refill: Callable[[Piece], Piece], predictor: Predictor, block: Block) -> Forecast:
+    block = replace(block, piece=refill(block.piece))
+    return predictor(replace(block, x=design.x(block.batch)))
 
 
 def fillable(formulas: Sequence[Formula], fields: Mapping[str, Field]) -> tuple[list[str], set[str]]:

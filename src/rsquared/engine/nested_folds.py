@@ -137,7 +137,7 @@ class NestedFolds:
         if self.plan.fold is None:
             return {0: None}
         folds = _grouped(list(self.responses), lambda cell: cell // _TIME_BLOCKS)
-        return {k: tuple(sorted(cells)) for k, cells in self.plan.training(folds).items()}
+        return {k: tuple(sorted(cells)) for k, cells in self.plan.scored_training(folds).items()}
 
     def tuning_splits(self, chosen: CellSet) -> list[tuple[CellSet, CellSet]]:
         """Return, for each tuning fold within a training set, the cells to fit and the cells to score."""

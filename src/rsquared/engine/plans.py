@@ -132,6 +132,7 @@ class Plan:
     """Folds numbered from 0, each predicted from all the others."""
 
     _trains: np.ufunc = np.not_equal  # of a row's fold and the fold that is scored
+    _only: int | None = None
 
     def __init__(
         self,
@@ -155,12 +156,16 @@ class Plan:
         return dict(sorted(self.rows.reduce(partial(_each_fold, self.fold, work), self.folds).items()))
 
     def training(self, parts: dict[int, T]) -> dict[int, T]:
-        """Return, for each fold that is scored, the merge of the parts that train it."""
+        """Return, for each fold that can be scored, the merge of the parts that train it."""
         return dict(zip(parts, all_but_each(list(parts.values())), strict=True))
+
+    def scored_training(self, parts: dict[int, T]) -> dict[int, T]:
+        """Return the same for only those folds that this plan scores."""
+        return {k: rest for k, rest in self.training(parts).items() if self._only in (None, k)}
 
     @property
     def scored_folds(self) -> list[int]:
-        return list(self.training(dict.fromkeys(range(self.folds), 0)))
+        return list(self.scored_training(dict.fromkeys(range(self.folds), 0)))
 
     @property
     def trainer(self) -> Trainer:
@@ -168,10 +173,19 @@ class Plan:
 
     def without(self, row: int) -> "Plan":
         """Return the same plan with one of the scored rows left out, by its position in the dataset."""
+        return self._scoring(self.scored_rows.without(row))
+
+    def of_one_fold(self, fold: int, rows: Rows) -> "Plan":
+        """Return the plan that scores just one of these folds, on the same rows with other values."""
+        plan = self._scoring(rows)
+        plan._only = fold
+        return plan
+
+    def _scoring(self, rows: Rows) -> "Plan":
         plan = copy(self)
-        plan.scored_rows = self.scored_rows.without(row)
+        plan.scored_rows = rows
         if self.scored_rows is self.rows:
-            plan.rows = plan.scored_rows
+            plan.rows = rows
             for cached in ("summaries", "training_summaries"):
                 vars(plan).pop(cached, None)
         return plan
@@ -186,7 +200,7 @@ class Plan:
 
     @cached_property
     def training_summaries(self) -> dict[int, Summary]:
-        return self.training(self.summaries)
+        return self.scored_training(self.summaries)
 
 
 class LeaveOneOut(Plan):

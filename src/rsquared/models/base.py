@@ -37,6 +37,7 @@ class Model(ABC):
 
     def __init__(self, rows: Rows, layout: Layout) -> None:
         self.rows, self.layout = rows, layout
+        self.refilled_folds: dict[Plan, Mapping[int, Predictor]] = {}  # kept by `fold_predictors`
 
     @property
     @abstractmethod
@@ -244,6 +245,11 @@ class Model(ABC):
     def tuned_by(self, plan: Plan) -> "Model":
         """Return the model as it would be if `plan` held rows out, for a kind that tunes itself on similar folds."""
         return self
+
+    @property
+    def depends_on_filler(self) -> bool:
+        """Whether the value that fills gaps changes the predictions, so that each fold must learn its own."""
+        return self.layout.formula.combines_filled
 
     def sampled_residuals(self) -> Array:
         """Return √weight × residual for the rows of `rows.sample`."""

@@ -141,6 +141,10 @@ class Estimator(Model):
             return Estimator(plan.rows, self.layout, DummyRegressor())
         return super().mean_model(plan)
 
+    @property
+    def depends_on_filler(self) -> bool:
+        return bool(self.layout.formula.filled)
+
     def interval_columns(self, mse: float) -> float:
         """Return twice the count of least-squares columns that would overfit as much.
 
@@ -196,7 +200,7 @@ def _splits(plan: Plan) -> tuple[Iterable[int], Iterable[Split]]:
     if plan.fold is None:
         raise OptionError("An outside estimator has no leave-one-out shortcut. Pass cv=10.")
     folds, trains = labels_of(plan.rows, plan.fold), plan.trainer.trains
-    scored = [k for k in np.unique(folds).tolist() if trains(folds, k).any()]
+    scored = [k for k in plan.scored_folds if k in folds and trains(folds, k).any()]
     return scored, ((np.flatnonzero(trains(folds, k)), np.flatnonzero(folds == k)) for k in scored)
 
 

@@ -65,6 +65,7 @@ class Flexible(Model):
     """It learns from at most `MOST_ROWS` of the pool's rows, and only those are scored, but for a test set."""
 
     df = math.nan
+    depends_on_filler = False  # the pool is encoded once, for all the folds
 
     def __init__(self, kind: str, start: Model, pool: TermPool, seed: int) -> None:
         super().__init__(start.rows, start.layout)

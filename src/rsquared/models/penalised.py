@@ -53,6 +53,10 @@ class Penalised(Glm):
             return self
         return Penalised(plan.rows, self.layout, self.family, plan, self.penalty, self.seed)
 
+    @property
+    def depends_on_filler(self) -> bool:
+        return bool(self.layout.formula.filled)
+
     def interval_columns(self, mse: float) -> float:
         return 2 * self.df  # tuning adds noise of its own, even when it ends with no slope at all
 

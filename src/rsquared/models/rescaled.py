@@ -169,6 +169,10 @@ class Rescaled(Model):
     def outermost_grouping(self) -> Grouping | None:
         return self.inner.outermost_grouping
 
+    @property
+    def depends_on_filler(self) -> bool:
+        return self.inner.depends_on_filler
+
     def interval_columns(self, mse: float) -> float:
         return self.inner.interval_columns(mse)
 

@@ -61,7 +61,8 @@ class ModelSpec:
     @property
     def leaves_one_out(self) -> bool:
         """Whether each row can be predicted from all the others, exactly and cheaply."""
-        return self.is_least_squares and not self.layout.random and has_exact_leverage(self.layout)
+        needs_refits = not self.is_least_squares or self.layout.random or self.layout.formula.combines_filled
+        return not needs_refits and has_exact_leverage(self.layout)
 
     @property
     def is_tuned(self) -> bool:

@@ -17,6 +17,7 @@ from rsquared.core.multipass import drive
 from rsquared.core.quantiles import Extent, quantiles
 from rsquared.engine.assess import residual_serial, weighted_residuals
 from rsquared.engine.forecast import Predictor
+from rsquared.engine.gap_filling import fold_predictors
 from rsquared.engine.passes.rows import Block, Rows
 from rsquared.engine.plans import Labeller, split
 from rsquared.errors import DataError, OptionError
@@ -44,7 +45,7 @@ class FittedRows:
         rows, work = self.study.rows, partial(_per_row, self.model.actual, self.describe(), None, {})
         if plan is not None and plan.scored_rows is plan.rows:
             rows = plan.rows
-            work = partial(_per_row, self.model.actual, self.describe(), plan.fold, self.model.held_out(plan))
+            work = partial(_per_row, self.model.actual, self.describe(), plan.fold, fold_predictors(self.model, plan))
         rss = 0.0
         for chunk, squares in rows.stream(work):
             rss += squares
@@ -80,7 +81,7 @@ class FittedRows:
         """Return the rows that are scored, and how to predict them: without having seen them, if so asked and able."""
         if held_out and self.assessment:
             plan = self.assessment.plan
-            return plan.scored_rows, partial(_predicted, plan.fold, self.model.held_out(plan))
+            return plan.scored_rows, partial(_predicted, plan.fold, fold_predictors(self.model, plan))
         return self.study.rows, partial(_predicted, None, {0: self.model.fitted})
 
     @cached_property

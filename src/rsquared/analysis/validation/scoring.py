@@ -15,6 +15,7 @@ from rsquared.core.losses import Gap
 from rsquared.core.measures import r_squared
 from rsquared.engine.assess import Assessment, assess, squared_errors
 from rsquared.engine.forecast import Forecast, Predictor
+from rsquared.engine.gap_filling import fold_predictors
 from rsquared.engine.passes.rows import Block, Rows
 from rsquared.engine.plans import Codes, Forward, GroupingCodes, Labeller, Plan, split
 from rsquared.engine.series import previous_value_error
@@ -82,7 +83,7 @@ class PairedLosses:
         if not families or self.assessment.losses is None:
             return {}
         plan, response = self.plan, self.models[0].layout.response
-        predictors = [model.held_out(plan) for model in self.models]
+        predictors = [fold_predictors(model, plan) for model in self.models]
         work = partial(_outcomes, families, predictors, plan.fold, response, self.assessment.response.count)
         return plan.scored_rows.reduce(work, plan.folds) or {}
 

@@ -40,6 +40,11 @@ class Block:
     def index(self) -> Indices:
         return self.piece.index if self.chosen is None else self.piece.index[self.chosen]
 
+    @property
+    def batch(self) -> Batch:
+        """The table's own columns, for these rows."""
+        return self.piece.batch if self.chosen is None else self.piece.batch.take(self.chosen)
+
     def column(self, number: int) -> Array:
         """Return a response or offset, by its number in a layout."""
         return self.y[:, number - self.x.shape[1]]
@@ -103,6 +108,12 @@ class Rows:
     def without(self, row: int) -> "Rows":
         """Return all but one of these rows, by its position in the dataset. The others keep their folds."""
         return Rows(self.scan, self.design, self._encoder.has_response, row)
+
+    def changed_by(self, change: Callable[[Piece], Piece]) -> "Rows":
+        """Return the same rows with other values."""
+        rows = Rows(self.scan, self.design, self._encoder.has_response, self._omitted)
+        rows._encoder = replace(rows._encoder, change=change)
+        return rows
 
     @cached_property
     def summary(self) -> Summary:
@@ -185,10 +196,12 @@ class _Encoder:
     has_response: bool
     kept: dict[tuple[int, int], tuple[Array, Array, Indices | None]] | None
     omitted: int | None
+    change: Callable[[Piece], Piece] | None = None
 
     def apply(self, work: Callable[[Block], Any], piece: Piece) -> Any:
         if self.omitted is not None and not (piece := piece.where(piece.index != self.omitted)).batch.size:
             return None
+        piece = self.change(piece) if self.change else piece
         key = (piece.start, piece.batch.size)
         encoded = (self.kept or {}).get(key) or (
             self.design.x(piece.batch),

@@ -11,6 +11,7 @@ from rsquared.core.families import Family
 from rsquared.core.solve import Solution
 from rsquared.engine.assess import weighted_residuals
 from rsquared.engine.forecast import Forecast, Predictor
+from rsquared.engine.gap_filling import fold_predictors
 from rsquared.engine.passes.progress import progress
 from rsquared.engine.passes.rows import Block
 from rsquared.engine.plans import Forward, Plan, TestSet
@@ -61,6 +62,7 @@ class Searched(Model):
     """`plan` says how the rows depend on each other, which the search respects when it judges a change."""
 
     name = "search"
+    depends_on_filler = False  # its pool of terms is encoded once, for all the folds
 
     def __init__(self, start: Model, pool: TermPool, least_response: float, plan: Plan | None) -> None:
         super().__init__(start.rows, start.layout)
@@ -93,7 +95,7 @@ class Searched(Model):
         if isinstance(plan, TestSet):
             return {0: self.fitted} if self.found else self.start.held_out(plan)
         if plan not in self._held_out:
-            predictors = dict(self.start.held_out(plan))
+            predictors = dict(fold_predictors(self.start, plan))
             with progress("Searching without each fold", plan.folds) as report:
                 for k, training, _ in self.pool.sample.splits(plan):
                     search = self._search_on(training)

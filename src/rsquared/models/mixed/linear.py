@@ -55,7 +55,7 @@ class LinearMixed(Mixed):
         return self._point.optimum()
 
     def _refitted(self, plan: Plan) -> Mapping[int, MixedEstimate]:
-        training = plan.training(plan.by_fold(partial(_products, self.basis)))
+        training = plan.scored_training(plan.by_fold(partial(_products, self.basis)))
         problems = ((k, GaussianProblem(self.structure, products, self.reml)) for k, products in training.items())
         return {k: problem.fit(self.optimum.minimum).estimate for k, problem in problems}
 
