@@ -144,6 +144,9 @@ def test_select_compare_and_estimators_fill_each_fold_too():
     models = rs.compare([formula, (formula, LinearRegression())], GAPPY, **options).models
     assert_close([model.heldout.r2 for model in models], [alone, alone])
     assert rs.fit("y ~ a * b", GAPPY, gaps="fill").heldout.method == "kfold"
+    assert rs.fit("g ~ a * b", GAPPY, gaps="fill").heldout.n == GAPPY["g"].count()
+    with pytest.raises(rs.LimitError, match="filled afresh"):
+        rs.fit("y ~ a * b", GAPPY, gaps="fill", cv="loo")
 
 
 def test_a_filled_column_and_its_mark_are_one_candidate():

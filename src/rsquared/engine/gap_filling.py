@@ -16,8 +16,11 @@ from rsquared.engine.passes.row_filter import Piece, gaps_in
 from rsquared.engine.passes.rows import Block
 from rsquared.engine.passes.scan import Scan
 from rsquared.engine.plans import Plan
+from rsquared.errors import LimitError
 from rsquared.results.record import Note
 from rsquared.wording import listed
+
+MOST_FOLDS = 200  # that are each filled afresh, which takes time by the square of their number
 
 
 @dataclass(frozen=True)
@@ -65,6 +68,9 @@ def fold_predictors(model: Forecaster, plan: Plan) -> Mapping[int, Predictor]:
     """
     if plan.fold is None or not model.depends_on_filler:
         return model.held_out(plan)
+    if plan.folds > MOST_FOLDS:
+        limit = f"so the limit is {MOST_FOLDS} folds, not {plan.folds:,}"
+        raise LimitError(f"This model's gaps must be filled afresh for each fold, {limit}. Try `--cv 10`.")
     if plan not in model.refilled_folds:
         marks = {name: _indicator(name).value for name in model.layout.formula.filled}
         predictors = {}

@@ -281,6 +281,7 @@ class Categorical(Model):
         yield Note("not_applicable", f"{absent} value need a response that is a number.")
 
     def fold_notes(self, plan: Plan) -> Iterator[Note]:
+        self.held_out(plan)
         fits = self._held_out[plan].values()
         if (count := sum(fit.separated for fit in fits)) and not self.fitted.separated:
             yield separated_folds_note(count, len(fits))

@@ -311,5 +311,5 @@ class Glm(Model):
         yield Note("not_applicable", absent)
 
     def fold_notes(self, plan: Plan) -> Iterator[Note]:
-        if count := self._separated_folds.get(plan):
-            yield separated_folds_note(count, len(self.held_out(plan)))
+        if not self.family.is_linear and (folds := len(self.held_out(plan))) and self._separated_folds[plan]:
+            yield separated_folds_note(self._separated_folds[plan], folds)
