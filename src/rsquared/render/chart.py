@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 # What a colour means; the writers choose it. "main" carries the answer, and "quiet" its context.
 Tone = Literal["main", "second", "third", "fourth", "quiet", "ink"]
+TONES: tuple[Tone, ...] = ("main", "second", "third", "fourth")  # for several series, in order
 Numbers = Any  # a sequence or an array
 
 

@@ -1,15 +1,15 @@
 """The format-neutral document that views build and writers print. All text in it is plain, never markup."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import compress
-from typing import Any
+from typing import Any, TypeVar
 
 from rsquared.results.record import Note
 
 # These limit what a prompt or a notebook shows.
 _MOST_ROWS = 60
 _MOST_PARTS = 20
+UNDEFINED = "n/a"
 
 
 @dataclass(frozen=True)
@@ -21,6 +21,8 @@ class Number:
 
 
 Cell = str | Number
+T = TypeVar("T")
+Columns = dict[str, Callable[[T], Cell]]  # each heading, with what a record shows under it
 
 
 @dataclass(frozen=True)
@@ -49,6 +51,19 @@ class Table:
     centred: bool = False  # numbers, as in a table with stars and parentheses
     footer: int = 0  # how many of the last rows stand under a rule
 
+    @classmethod
+    def of(cls, columns: Columns[T], records: Iterable[T], title: str = "", name: str = "") -> "Table":
+        """Make a row of each record."""
+        return cls(list(columns), [[cell(record) for cell in columns.values()] for record in records], title, name)
+
+    def without_blanks(self) -> "Table":
+        """Leave out the columns in which every cell is empty or undefined."""
+        columns = enumerate(zip(*self.rows, strict=True))
+        if not (used := [c for c, cells in columns if set(map(text_of, cells)) - {"", UNDEFINED}]):
+            return self
+        headings, *rows = ([row[c] for c in used] for row in (self.headings, *self.rows))
+        return replace(self, headings=list(map(text_of, headings)), rows=rows)
+
     def is_numeric(self, column: int) -> bool:
         return any(isinstance(row[column], Number) for row in self.rows)
 
@@ -61,6 +76,7 @@ class Table:
 @dataclass(frozen=True)
 class Paragraph:
     text: str
+    title: str = ""
 
 
 @dataclass(frozen=True)
@@ -86,14 +102,11 @@ class Document:
     command: str = ""  # what was typed to get it
     brief_parts: Sequence[Part] | None = None  # for a terminal or notebook, where `parts` would run to pages
 
-    def closing(self) -> list[tuple[str, Paragraph | Verbatim]]:
-        """List the sections that follow the notes, each with its heading."""
-        sections: list[tuple[str, Paragraph | Verbatim]] = [
-            ("For a paper", Paragraph(self.sentence)),
-            ("Methods", Paragraph(self.methods)),
-            ("To reproduce", Verbatim([self.command])),
-        ]
-        return list(compress(sections, (self.sentence, self.methods, self.command)))
+    def closing(self) -> list[Part]:
+        """List the sections that follow the notes."""
+        prose = {"For a paper": self.sentence, "Methods": self.methods}
+        sections: list[Part] = [Paragraph(text, title) for title, text in prose.items() if text]
+        return [*sections, Verbatim([self.command], "To reproduce")] if self.command else sections
 
     def briefly(self) -> "Document":
         return self if self.brief_parts is None else replace(self, parts=self.brief_parts, brief_parts=None)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from rsquared.errors import OptionError
 from rsquared.render import text
-from rsquared.render.document import Document
+from rsquared.render.document import Document, Table
 from rsquared.results.record import Result
 from rsquared.saving import replacing
 from rsquared.wording import listed, quoted
@@ -35,9 +35,16 @@ class Report:
 
     def to_send(self) -> Document:
         """Add the methods, a sentence for a paper and the command, for a reader who did not run it."""
-        from rsquared.render.paper import for_paper
+        from rsquared.render.paper import apa, methods
+        from rsquared.render.views.side_by_side import side_by_side
+        from rsquared.results.compare import Comparison
 
-        return replace(for_paper(self.result, self.document()), command=self.command)
+        result, document = self.result, self.document()
+        parts = [replace(p, title=p.title or p.name) if isinstance(p, Table) else p for p in document.parts]
+        if isinstance(result, Comparison) and not result._estimates:
+            parts += side_by_side(result)
+        how = f"{document.methods} {methods.methods(result)}".lstrip()
+        return replace(document, parts=parts, sentence=apa.sentence(result), methods=how, command=self.command)
 
     def json(self) -> str:
         rivals = {"rivals": self.rivals.to_dict()["rivals"]} if self.rivals else {}

@@ -61,8 +61,7 @@ def body(document: Document) -> str:
     if document.notes:
         items = [rf"\item {_escaped(note.message)}" for note in document.notes]
         blocks += [_heading("Notes"), "\n".join([r"\begin{itemize}", *items, r"\end{itemize}"])]
-    for heading, part in document.closing():
-        blocks += [_heading(heading), *_part(part)]
+    blocks += [block for part in document.closing() for block in _part(part)]
     return "\n\n".join(blocks) + "\n"
 
 
@@ -81,18 +80,16 @@ def _heading(title: str) -> str:
 
 
 def _part(part: Part) -> Iterator[str]:
-    if isinstance(part, Paragraph):
-        yield _escaped(part.text)
-        return
     if part.title:
         yield _heading(part.title)
-    if isinstance(part, Verbatim):
+    if isinstance(part, Paragraph):
+        yield _escaped(part.text)
+    elif isinstance(part, Verbatim):
         lines = " \\\\\n".join(rf"\mbox{{}}{_typed(line)}" for line in part.lines)
         yield f"\\begin{{flushleft}}\\small\\ttfamily\n{lines}\n\\end{{flushleft}}"
-        return
-    texts = [[printable(text) for text in row] for row in part.texts()]
-    for widths in panels(part, texts, _PAGE):
-        yield "\n".join(_table(part, texts, widths))
+    else:
+        texts = [[printable(text) for text in row] for row in part.texts()]
+        yield from ("\n".join(_table(part, texts, widths)) for widths in panels(part, texts, _PAGE))
 
 
 def _typed(line: str) -> str:

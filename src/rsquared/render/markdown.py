@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from rich.cells import cell_len
 
 from rsquared.render.columns import aligned
-from rsquared.render.document import Document, Paragraph, Part, Table, Verbatim
+from rsquared.render.document import Document, Part, Table, Verbatim
 from rsquared.render.text import printable
 
 # Between spaces, * and ~ mean nothing, so a formula reads as it was typed. Nor does _ inside a word.
@@ -22,8 +22,7 @@ def write(document: Document) -> str:
     blocks += [block for part in document.parts for block in _part(part)]
     if document.notes:
         blocks += ["## Notes", "\n".join(f"- {_paragraph(note.message)}" for note in document.notes)]
-    for heading, part in document.closing():
-        blocks += [f"## {heading}", *_part(part)]
+    blocks += [block for part in document.closing() for block in _part(part)]
     return "\n\n".join(blocks) + "\n"
 
 
@@ -36,12 +35,12 @@ def _paragraph(text: str) -> str:
 
 
 def _part(part: Part) -> Iterator[str]:
-    if isinstance(part, Paragraph):
-        yield _paragraph(part.text)
-        return
     if part.title:
         yield f"## {_inline(part.title)}"
-    yield _fenced(part) if isinstance(part, Verbatim) else "\n".join(_table(part))
+    if isinstance(part, Table):
+        yield "\n".join(_table(part))
+    else:
+        yield _fenced(part) if isinstance(part, Verbatim) else _paragraph(part.text)
 
 
 def _fenced(part: Verbatim) -> str:

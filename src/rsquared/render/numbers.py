@@ -2,15 +2,13 @@
 
 import math
 
-from rsquared.render.document import Number
-
-UNDEFINED = "n/a"
+from rsquared.render.document import UNDEFINED, Number
 
 
-def fixed(value: float, places: int = 3, sign: str = "") -> Number:
+def fixed(value: float | None, places: int = 3, sign: str = "") -> Number:
     """Round to a fixed number of decimals, for values on a known scale such as R²."""
-    if not math.isfinite(value) or abs(value) >= 1e6:
-        return significant(value, 3)
+    if value is None or not abs(value) < 1e6:
+        return significant(math.nan if value is None else value, 3)
     return Number(value, f"{value:{sign}z.{places}f}")
 
 

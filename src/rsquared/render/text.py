@@ -58,9 +58,9 @@ class _Page:
         return [((" " * len(first) if i else first) + line).rstrip() for i, line in enumerate(lines)]
 
     def part(self, part: Part) -> list[str]:
-        if isinstance(part, Paragraph):
-            return self.wrap(part.text)
         title = self.bold(self.wrap(part.title)) if part.title else []
+        if isinstance(part, Paragraph):
+            return title + self.wrap(part.text)
         if isinstance(part, Verbatim):
             return title + [(INDENT + printable(line, self.encoding)).rstrip() for line in part.lines]
         return title + list(self.table(part))

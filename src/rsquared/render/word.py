@@ -33,9 +33,7 @@ def write(document: Document, opening: list[Part]) -> bytes:
     if document.notes:
         file.add_heading("Notes")
         file.add(*(Paragraph(note.message) for note in document.notes))
-    for heading, part in document.closing():
-        file.add_heading(heading)
-        file.add(part)
+    file.add(*document.closing())
     file.word.save(content := io.BytesIO())
     return content.getvalue()
 
@@ -51,6 +49,8 @@ class _WordFile:
 
     def add(self, *parts: Part) -> None:
         for part in parts:
+            if part.title and not isinstance(part, Table):
+                self.add_heading(part.title)
             if isinstance(part, Table):
                 self._add_table(part)
             elif isinstance(part, Paragraph):
@@ -59,8 +59,6 @@ class _WordFile:
                 paragraph.add_run("" if before else mark).italic = True
                 paragraph.add_run(_clean(part.text if before else after))
             else:
-                if part.title:
-                    self.add_heading(part.title)
                 self.word.add_paragraph().add_run("\n".join(map(_clean, part.lines))).font.name = "Courier New"
 
     def add_heading(self, text: str, emphasis: str = "bold") -> Any:

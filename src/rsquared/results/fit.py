@@ -5,58 +5,44 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 from os import PathLike
-from typing import TYPE_CHECKING, Any, ClassVar, Protocol
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from numpy.typing import NDArray
 
-from rsquared.results.fit_parts import AnovaRow, Coefficient, PseudoR2, Ratio, Shrinkage, SmoothTerm, TermTest
-from rsquared.results.grouped import AbsorbedEffect, RandomEffect
-from rsquared.results.heldout import HeldOut
-from rsquared.results.pictures import FitPictures
+from rsquared.results.fit_parts import (
+    AbsorbedEffect,
+    AnovaRow,
+    Coefficient,
+    PseudoR2,
+    RandomEffect,
+    Ratio,
+    Shrinkage,
+    SmoothTerm,
+    TermTest,
+)
+from rsquared.results.heldout import ModelResult
 from rsquared.results.predictions import Predictions
-from rsquared.results.record import Records, Result
-from rsquared.results.rivals import Trait
+from rsquared.results.record import Records
 from rsquared.saving import records_inputs
 
 if TYPE_CHECKING:
-    from collections.abc import Iterator
-
     import polars as pl
 
-
-class RowWise(Protocol):
-    """What takes another pass over the data, and so waits until it is asked for."""
-
-    def column(self, name: str) -> NDArray[Any]: ...
-    def chunks(self) -> "Iterator[dict[str, NDArray[Any]]]": ...
-    def predict(self, data: Any, level: float) -> Predictions: ...
-    def group_effects(self) -> dict[str, list[Any]]: ...
-    def durbin_watson(self) -> float: ...
-    def residual_quartiles(self) -> list[float]: ...
-    def rival_figures(self, heldout: HeldOut | None) -> tuple[dict[str, float], Trait]: ...
-    @property
-    def adjusted_interval(self) -> tuple[float, float]: ...
-    @property
-    def pictures(self) -> FitPictures: ...
+    from rsquared.analysis.fit.follow_ups import FollowUps
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
-class Fit(Result):
+class Fit(ModelResult):
     """`coefficients` leaves out the columns of smooths. A field that does not apply to the kind is NaN or empty."""
 
     _view = "fit"
     _derived: ClassVar[tuple[str, ...]] = ("adj_low", "adj_high", "durbin_watson", "hc3", "ratios")
 
     formula: str
-    response: str
     kind: str  # such as "least squares", "logistic", "lasso" or "Poisson GAM"
     family: str
     link: str
     success: str | None  # the value of a text response that counts as 1
-    weights: str | None
-    seed: int
-    n: int
-    n_dropped: int
     intercept: bool  # also when the columns span a constant, as those of 0 + group do
     rank: int
     df: float  # with the intercept; effective, under a penalty or with smooths
@@ -66,9 +52,6 @@ class Fit(Result):
     adj_r2: float
     r2_uncentered: float
     r2_chance: float = math.nan
-    heldout: HeldOut | None
-    heldout_ordered: HeldOut | None  # forward in row order, when the rows look ordered
-    heldout_grouped: HeldOut | None  # on new groups, when the rows look grouped
     rss: float
     tss: float
     rmse: float
@@ -112,7 +95,7 @@ class Fit(Result):
     predictions: Predictions | None = None
     _ratio_name: str | None
     _term_tests: Callable[[], Records[TermTest]] = field(compare=False)
-    _row_wise: RowWise = field(compare=False)
+    _row_wise: "FollowUps" = field(compare=False)  # what takes another pass, and so waits until it is asked for
 
     @property
     def adj_low(self) -> float:

@@ -117,3 +117,21 @@ class Ratio(Record):
     def of(cls, row: Coefficient) -> "Ratio":
         with np.errstate(over="ignore"):
             return cls(row.term, *np.exp([row.estimate, row.ci_low, row.ci_high]).tolist())
+
+
+@dataclass(frozen=True)
+class AbsorbedEffect(Record):
+    grouping: str
+    levels: int  # among the rows used
+
+
+@dataclass(frozen=True)
+class RandomEffect(Record):
+    """How much an intercept or a slope varies from level to level of a grouping."""
+
+    grouping: str
+    levels: int
+    term: str
+    variance: float
+    sd: float
+    correlations: dict[str, float]  # with the earlier effects of the same term

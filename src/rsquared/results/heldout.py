@@ -2,10 +2,12 @@
 
 import math
 from dataclasses import dataclass, field, replace
+from typing import Self, final
 
-from rsquared.results.record import Record
+from rsquared.results.record import Record, Result
 
 
+@final
 @dataclass(frozen=True, kw_only=True)
 class HeldOut(Record):
     method: str  # "loo", "kfold", "folds", "group", "time" or "test"
@@ -52,3 +54,27 @@ class HeldOut(Record):
         }
         known = ((name, value) for name, value in figures.items() if value is not None and not math.isnan(value))
         return next(known, ("R²", self.r2))
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class ModelResult(Result):
+    """What the results about one model share: its rows, and how it does on those that it has not seen."""
+
+    response: str
+    n: int
+    n_dropped: int
+    weights: str | None
+    seed: int
+    heldout: HeldOut | None
+    heldout_ordered: HeldOut | None  # forward in row order, if the rows look to be in time order
+    heldout_grouped: HeldOut | None  # on new groups, if the rows look to come in groups
+
+    @property
+    def heldouts(self) -> list[HeldOut]:
+        """Those of the three held-out records that there are."""
+        return [each for each in (self.heldout, self.heldout_ordered, self.heldout_grouped) if each]
+
+    def on_deviance(self) -> Self:
+        """Return the result with each held-out record `on_deviance`."""
+        names = ("heldout", "heldout_ordered", "heldout_grouped")
+        return replace(self, **{name: each.on_deviance() for name in names if (each := getattr(self, name))})

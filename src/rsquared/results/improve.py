@@ -1,13 +1,15 @@
 """The result of `improve`."""
 
 from dataclasses import dataclass, field
-from typing import Any, ClassVar, Protocol
+from typing import TYPE_CHECKING, Any
 
-from rsquared.results.heldout import HeldOut
-from rsquared.results.pictures import Effects
+from rsquared.results.heldout import HeldOut, ModelResult
 from rsquared.results.predictions import Predictions
-from rsquared.results.record import Record, Records, Result
+from rsquared.results.record import Record, Records
 from rsquared.saving import records_inputs
+
+if TYPE_CHECKING:
+    from rsquared.analysis.improve.final_model import FinalModel
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -27,34 +29,21 @@ class Finding(Record):
     rows: list[int] = field(default_factory=list)  # that it is about, counted from 1
 
 
-class Recommended(Protocol):
-    """The recommended formula, fitted to all the rows."""
-
-    def predict(self, data: Any, level: float) -> Predictions: ...
-    @property
-    def effects(self) -> Effects: ...
-
-
 @dataclass(frozen=True, kw_only=True, repr=False)
-class Improvement(Result):
-    """All figures are on the scale of the starting model's response. For a GLM, gains are in deviance R²."""
+class Improvement(ModelResult):
+    """All figures are on the scale of the starting model's response. For a GLM, gains are in deviance R².
 
-    _view: ClassVar[str] = "improve"
+    `heldout` is that of the whole search, made again without each fold.
+    """
+
+    _view = "improve"
 
     formula: str  # the starting formula, if nothing beats it
     start_formula: str
-    response: str
     family: str
     link: str
-    n: int
-    n_dropped: int
     n_searched: int  # fewer than `n` if the search saw a sample
-    weights: str | None
-    seed: int
     start: HeldOut | None
-    heldout: HeldOut | None  # of the whole search, made again without each fold
-    heldout_ordered: HeldOut | None  # if the rows look to be in time order
-    heldout_grouped: HeldOut | None  # if they look to come in groups
     gain: float | None  # of `heldout` over `start`, with its paired 95% interval
     gain_low: float | None
     gain_high: float | None
@@ -63,7 +52,7 @@ class Improvement(Result):
     n_ceiling: int | None = None  # the rows that it learnt from
     steps: Records[FormulaStep]
     findings: Records[Finding]
-    _recommended: Recommended = field(compare=False)
+    _recommended: "FinalModel" = field(compare=False)
 
     @records_inputs
     def predict(self, data: Any, *, level: float = 0.95) -> Predictions:

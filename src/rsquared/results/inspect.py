@@ -1,7 +1,6 @@
 """How a table was understood."""
 
 from dataclasses import dataclass
-from typing import ClassVar
 
 from rsquared.results.record import Record, Records, Result
 
@@ -21,7 +20,7 @@ class ColumnSummary(Record):
 
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Inspection(Result):
-    _view: ClassVar[str] = "inspect"
+    _view = "inspect"
 
     n: int
     n_complete: int  # rows with no gap

@@ -88,26 +88,3 @@ class Pictures(Protocol):
     @property
     def residuals(self) -> Scatter:
         """√weight × residual, against fitted values."""
-
-
-class FitPictures(Pictures, Protocol):
-    @property
-    def leverage(self) -> Scatter:
-        """Standardised residuals against leverage, in order of Cook's distance."""
-
-    @property
-    def cooks_contour(self) -> Curve:
-        """The standardised residual that gives a Cook's distance of 0.5, up to the highest leverage."""
-
-    @property
-    def normal_quantiles(self) -> Curve:
-        """Sorted standardised residuals against what a normal sample would give."""
-
-    @property
-    def sole_predictor(self) -> str | None: ...
-
-    @property
-    def effects(self) -> Effects: ...
-
-    @property
-    def curve(self) -> FittedCurve: ...

@@ -87,7 +87,7 @@ class Score(Result, Figures):
 class Scores(Result):
     """The scores of several outputs, each on its own rows."""
 
-    _view = "scores"
+    _view = "score"
 
     r2: float  # the mean of their `overall_r2`
     r2_weighted: float  # by each output's sum of squares, which suits outputs in one unit

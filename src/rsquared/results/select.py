@@ -1,10 +1,11 @@
 """Which terms should stay."""
 
-from dataclasses import dataclass
-from typing import ClassVar
+import math
+from dataclasses import dataclass, replace
+from typing import Self
 
-from rsquared.results.heldout import HeldOut
-from rsquared.results.record import Record, Records, Result
+from rsquared.results.heldout import ModelResult
+from rsquared.results.record import Record, Records
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,18 +34,13 @@ class CandidateTerm(Record):
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
-class Select(Result):
+class Select(ModelResult):
     """`r2`, `adj_r2` and `formula` are the chosen model's. `heldout` is that of the whole procedure."""
 
-    _view: ClassVar[str] = "select"
+    _view = "select"
 
-    response: str
     family: str
     link: str
-    n: int
-    n_dropped: int
-    weights: str | None
-    seed: int
     search: str
     criterion: str
     exact: bool
@@ -54,12 +50,17 @@ class Select(Result):
     r2: float
     adj_r2: float
     deviance_r2: float  # NaN for least squares
-    heldout: HeldOut | None
-    heldout_ordered: HeldOut | None  # if the rows look to be in time order
-    heldout_grouped: HeldOut | None  # if they look to come in groups
     heldout_r2_all: float | None = None  # of the model with every term
     heldout_deviance_r2_all: float | None = None
     repeats: int  # the sets of folds over which that and the sizes' held-out R² are averaged
     _allows_for_series: bool  # the choice also had to pass what an unrelated series would gain
     by_size: Records[Subset]
     candidates: Records[CandidateTerm]  # every term, in the formula's order
+
+    def on_deviance(self) -> Self:
+        """Return the result with a GLM's deviance R² in the place of each R²."""
+        if math.isnan(self.deviance_r2):
+            return self
+        sizes = (replace(s, r2=s.deviance_r2, adj_r2=math.nan, heldout_r2=s.heldout_deviance_r2) for s in self.by_size)
+        result = replace(super().on_deviance(), r2=self.deviance_r2, adj_r2=math.nan, by_size=Records(sizes))
+        return replace(result, heldout_r2_all=self.heldout_deviance_r2_all)

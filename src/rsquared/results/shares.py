@@ -1,11 +1,11 @@
 """What each term is worth."""
 
-from dataclasses import dataclass
-from typing import ClassVar
+from dataclasses import dataclass, replace
+from typing import Self
 
 from rsquared.results.fit_parts import PseudoR2
-from rsquared.results.heldout import HeldOut
-from rsquared.results.record import Record, Records, Result
+from rsquared.results.heldout import ModelResult
+from rsquared.results.record import Record, Records
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -24,24 +24,22 @@ class Share(Record):
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
-class Shares(Result):
-    _view: ClassVar[str] = "shares"
+class Shares(ModelResult):
+    """`heldout` is that of the model with every term."""
+
+    _view = "shares"
 
     formula: str
-    response: str
     family: str
     link: str
-    n: int
-    n_dropped: int
-    weights: str | None
-    seed: int
     r2: float
     adj_r2: float
     pseudo_r2: PseudoR2 | None  # for a GLM, whose shares are of the deviance R² there
-    heldout: HeldOut | None  # of the model with every term
-    heldout_ordered: HeldOut | None  # if the rows look to be in time order
-    heldout_grouped: HeldOut | None  # if they look to come in groups
     exact: bool
     bootstrap: int  # samples drawn
     resampled: str | None  # what was drawn: "rows", "groups of ..." or "blocks of time"
     terms: Records[Share]  # in the formula's order
+
+    def on_deviance(self) -> Self:
+        """Return the result with a GLM's deviance R² in the place of each R²."""
+        return replace(super().on_deviance(), r2=self.pseudo_r2.deviance) if self.pseudo_r2 else self

@@ -165,7 +165,10 @@ class Tracked(Record):
 
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Track(Result):
-    """`results` are in the order given, after the portfolio if there are `holdings`."""
+    """`results` are in the order given, after the portfolio if there are `holdings`.
+
+    With a window and nothing to compare with, each row has a `trend` and its `rolling` series.
+    """
 
     _view = "track"
 
@@ -194,10 +197,3 @@ class Track(Result):
         dates = pl.concat(frame.select("date") for frame in frames).unique().sort("date")
         aligned = (dates.join(f, on="date", how="left", maintain_order="left").drop("date") for f in frames)
         return dates.hstack([column for frame in aligned for column in frame]).fill_nan(None)
-
-
-@dataclass(frozen=True, kw_only=True, repr=False)
-class PriceTrends(Track):
-    """What `track` gives with a window and nothing to compare with. Each row has a `trend` and its `rolling` series."""
-
-    _view = "trend"

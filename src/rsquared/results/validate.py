@@ -3,25 +3,17 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from rsquared.results.heldout import HeldOut
-from rsquared.results.record import Result
+from rsquared.results.heldout import HeldOut, ModelResult
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
-class Validated(Result):
+class Validated(ModelResult):
     _view = "validate"
 
     estimator: str
-    response: str
-    weights: str | None
-    seed: int
-    n: int
-    n_dropped: int
     r2: float
     rmse: float
     heldout: HeldOut
-    heldout_ordered: HeldOut | None
-    heldout_grouped: HeldOut | None
     _row_wise: Any = field(compare=False)
 
     @property

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from rsquared.render import html
 from rsquared.render.chart import Axis, Chart, Tone
-from rsquared.render.charts.r2 import r2_lines, scale_for
+from rsquared.render.charts.r2 import r2_lines
 from rsquared.render.numbers import fixed
 from rsquared.results.fit import Fit
 
@@ -45,7 +45,7 @@ def scores(fit: Fit, tried: Sequence[TriedModel]) -> dict[str, Any]:
     bars = [_bar("Training", "quiet", now.training, before and before.training, "On the rows that it was fitted to.")]
     if not fit.pseudo_r2:
         bars.append(_bar("Adjusted", "second", now.adjusted, before and before.adjusted, "Less what chance explains."))
-    for heldout in filter(None, (fit.heldout, fit.heldout_ordered, fit.heldout_grouped)):
+    for heldout in fit.heldouts:
         old = before.heldout if before and heldout is fit.heldout else None
         bars.append(_bar("Held-out", "main", heldout.on_deviance().r2, old, f"On unseen rows: {heldout.description}."))
     return {"measure": now.measure, "bars": bars, "record": json.dumps(now)}
@@ -56,12 +56,11 @@ def trail(tried: Sequence[TriedModel]) -> str:
     if len(tried) < 2:
         return ""
     places, shown = range(1, len(tried) + 1)[-_MOST_SHOWN:], tried[-_MOST_SHOWN:]
-    training, adjusted, heldout = zip(*((each.training, each.adjusted, each.heldout) for each in shown), strict=True)
-    limits, caption = scale_for(training, [*adjusted, *heldout])
+    lines, limits, caption = r2_lines(places, ((each.training, each.adjusted, each.heldout) for each in shown))
     if len({each.n for each in shown}) > 1:
         caption += " These models did not all use the same rows. Compare puts two on the same rows."
     x, y = Axis("Model, in the order tried", "whole"), Axis(shown[-1].measure, limits=limits)
-    chart = Chart("The models you have tried", x, y, r2_lines(places, training, adjusted, heldout), caption.strip())
+    chart = Chart("The models you have tried", x, y, lines, caption.strip())
     return str(html.figure(chart, "trail"))
 
 

@@ -1,18 +1,21 @@
 """Everything that a fit can be asked later: what `FittedRows` gives, its pictures, and other tools' figures."""
 
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 from rsquared.analysis.fit.fitted_rows import FittedRows
 from rsquared.results.heldout import HeldOut
-from rsquared.results.pictures import FitPictures
 from rsquared.results.rivals import Trait
+
+if TYPE_CHECKING:
+    from rsquared.analysis.fit.pictures import ModelPictures
 
 
 class FollowUps(FittedRows):
-    """It meets `results.fit.RowWise`. The two additions are imported when asked for, as most runs need neither."""
+    """The two additions are imported when asked for, as most runs need neither."""
 
     @cached_property
-    def pictures(self) -> FitPictures:
+    def pictures(self) -> "ModelPictures":
         from rsquared.analysis.fit.pictures import ModelPictures
 
         self._check_rows()

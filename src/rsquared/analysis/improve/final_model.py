@@ -23,7 +23,7 @@ from rsquared.wording import counted
 
 @dataclass(frozen=True)
 class FinalModel:
-    """It meets `results.improve.Recommended`. `scale` is the one that the search gave the response, if any."""
+    """The recommended formula, fitted to all the rows. `scale` is the one that the search gave the response."""
 
     study: Study
     model: Model

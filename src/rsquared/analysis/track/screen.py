@@ -18,7 +18,7 @@ from rsquared.core.names import find_name
 from rsquared.errors import DataError, OptionError, RSquaredError
 from rsquared.options.track import FEWEST_RETURNS, TrackOptions
 from rsquared.results.record import Records
-from rsquared.results.track import BANDS, PriceTrends, ReturnPairs, Track, Tracked
+from rsquared.results.track import BANDS, ReturnPairs, Track, Tracked
 from rsquared.sources.prices.series import TrackFinding
 from rsquared.wording import quoted
 
@@ -47,7 +47,7 @@ def screen(roles: Roles, options: TrackOptions) -> Track:
     findings = [*scorer.findings, *notes.on_indexes(corrector.roles, options.dates)]
     frequencies = {row.frequency for row in rows if row.frequency}
     frequency = frequencies.pop() if len(frequencies) == 1 else "mixed"
-    return (Track if roles.benchmarks else PriceTrends)(
+    return Track(
         frequency=frequency,
         excess=roles.risk_free is not None,
         log=options.log,

@@ -29,7 +29,7 @@ from rsquared.models.absorbed.within import (
 )
 from rsquared.models.base import Model
 from rsquared.models.linearisation import Covariance, Linearisation
-from rsquared.results.grouped import AbsorbedEffect
+from rsquared.results.fit_parts import AbsorbedEffect
 from rsquared.results.record import Note, Records
 from rsquared.wording import listed
 

@@ -24,7 +24,7 @@ from rsquared.errors import DataError
 from rsquared.models.base import Model
 from rsquared.models.linearisation import Covariance
 from rsquared.models.mixed.predictors import MixedBasis, MixedLinearisation, MixedPredictor
-from rsquared.results.grouped import RandomEffect
+from rsquared.results.fit_parts import RandomEffect
 from rsquared.results.record import Note, Records
 from rsquared.wording import listed
 

@@ -1,6 +1,5 @@
 """The charts of a comparison."""
 
-import math
 from collections.abc import Sequence
 from functools import partial
 from itertools import pairwise
@@ -42,7 +41,7 @@ def _given(result: Comparison) -> Chart:
         for i, model in enumerate(result.models)
         if (held := model.heldout)
     ]
-    return estimates_chart("How much is explained", estimates, "Lines are 95% intervals.")
+    return estimates_chart(estimates, "Lines are 95% intervals.")
 
 
 def _by_size(result: Comparison) -> Chart:
@@ -56,23 +55,20 @@ def _by_size(result: Comparison) -> Chart:
         x, places = Axis("Model size, in coefficients", "whole"), sizes
     else:
         return _by_name(result)
-    r2, adjusted, heldout = _measures(models)
-    limits, cut = scale_for(r2, [*adjusted, *heldout])
+    lines, limits, cut = r2_lines(places, map(_figures, models))
     chosen = ReferenceLine(x=places[result.recommended], tone="ink", label=f"Use {models[result.recommended].label}")
     caption = f"Training R² flatters larger models. Where held-out R² turns down, the model is fitting noise.{cut}"
     if not models[0].heldout:
         caption = f"Training R² flatters larger models, and nothing was held out to check them.{cut}"
-    marks = [*r2_lines(places, r2, adjusted, heldout), chosen]
-    return Chart("R² against model size", x, Axis(_measure(result), limits=limits), marks, caption)
+    return Chart("R² against model size", x, Axis(_measure(result), limits=limits), [*lines, chosen], caption)
 
 
 def _by_name(result: Comparison) -> Chart:
     models, some = _closest(result)
-    r2, adjusted, heldout = _measures(models)
-    limits, cut = scale_for(r2, [*adjusted, *heldout])
+    lines, limits, cut = r2_lines(range(len(models)), map(_figures, models))
     marks: list[Mark] = [
         Dots(line.y, [place + nudge for place in line.x], tone=line.tone, label=line.label)
-        for line, nudge in zip(r2_lines(range(len(r2)), r2, adjusted, heldout), (-0.2, 0, 0.2), strict=False)
+        for line, nudge in zip(lines, (-0.2, 0, 0.2), strict=False)
     ]
     caption = f"The further a model's held-out R² is to the left of its training R², the more it overfits.{some}{cut}"
     x, rows = Axis(_measure(result), limits=limits), Axis(names=_names(models))
@@ -85,18 +81,12 @@ def _gaps(result: Comparison) -> Chart:
     lows, highs = [model.gap_low for model in models], [model.gap_high for model in models]
     limits, cut = scale_for([0.0], [*gaps, *lows, *highs])
     places = range(len(models))
-    marks = [
-        ReferenceLine(x=0, tone="ink"),
-        Intervals(places, lows, highs),
-        Dots(gaps, places),
-        _recommended(result, models),
-    ]
+    marks = [ReferenceLine(x=0, tone="ink"), Intervals(places, lows, highs), Dots(gaps, places)]
     values = ["best" if model is best else fixed(model.gap).text for model in models]
     rows = Axis(names=_names(models), values=values)
     caption = f"Lines are paired 95% intervals. A model whose line reaches 0 cannot be told from the best.{some}{cut}"
-    return Chart(
-        "The gap to the best", Axis(f"{_measure(result)} less the best model's", limits=limits), rows, marks, caption
-    )
+    x = Axis(f"{_measure(result)} less the best model's", limits=limits)
+    return Chart("The gap to the best", x, rows, [*marks, _recommended(result, models)], caption)
 
 
 def _closest(result: Comparison) -> tuple[list[ComparedModel], str]:
@@ -112,6 +102,5 @@ def _recommended(result: Comparison, shown: Sequence[ComparedModel]) -> Stripe:
     return Stripe(place - 0.45, place + 0.45, tone="third", label="Recommended")
 
 
-def _measures(models: Sequence[ComparedModel]) -> tuple[list[float], list[float], list[float]]:
-    heldout = [model.heldout.r2 if model.heldout else math.nan for model in models]
-    return [model.r2 for model in models], [model.adj_r2 for model in models], heldout
+def _figures(model: ComparedModel) -> tuple[float, float, float | None]:
+    return model.r2, model.adj_r2, model.heldout and model.heldout.r2

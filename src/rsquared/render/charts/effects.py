@@ -5,10 +5,8 @@ from functools import partial
 
 import numpy as np
 
-from rsquared.render.chart import Axis, Band, Chart, Charts, Dots, Intervals, Line, Mark, Tone
+from rsquared.render.chart import TONES, Axis, Band, Chart, Charts, Dots, Intervals, Line, Mark, Tone
 from rsquared.results.pictures import Effect, EffectCurve, Effects
-
-_TONES: tuple[Tone, ...] = ("main", "second", "third", "fourth")
 
 
 def effect_charts(effects: Effects) -> Charts:
@@ -18,15 +16,13 @@ def effect_charts(effects: Effects) -> Charts:
 def _chart(compute: Callable[[], Effect]) -> Chart:
     effect, marks = compute(), []
     count = len(effect.curves)
-    for i, (curve, tone) in enumerate(zip(effect.curves, _TONES, strict=False)):
-        label = curve.label
+    for i, (curve, tone) in enumerate(zip(effect.curves, TONES, strict=False)):
         dots = tone if effect.by and not effect.levels else "quiet"
         if effect.levels:
-            marks += _level_marks(
-                curve, tone, dots, label, 0.8 * (i + 0.5) / count - 0.4, 0.5 / count * (not effect.binned)
-            )
+            shift, jitter = 0.8 * (i + 0.5) / count - 0.4, 0 if effect.binned else 0.5 / count
+            marks += _level_marks(curve, tone, dots, shift, jitter)
         else:
-            marks += _curve_marks(curve, tone, dots, label)
+            marks += _curve_marks(curve, tone, dots)
     change = Axis(f"Change in {effect.scale}", limits=_limits(effect))
     title = f"{effect.column}, by {effect.by}" if effect.by else f"The effect of {effect.column}"
     if effect.levels:
@@ -34,18 +30,18 @@ def _chart(compute: Callable[[], Effect]) -> Chart:
     return Chart(title, Axis(effect.column, "date" if effect.dates else "linear"), change, marks, _caption(effect))
 
 
-def _curve_marks(curve: EffectCurve, tone: Tone, dots: Tone, label: str) -> list[Mark]:
+def _curve_marks(curve: EffectCurve, tone: Tone, dots: Tone) -> list[Mark]:
     mean, residuals = curve.mean, curve.residuals
-    line = Line(mean.x, mean.y, "plain" if tone == "main" else "dashed", tone=tone, label=label)
+    line = Line(mean.x, mean.y, "plain" if tone == "main" else "dashed", tone=tone, label=curve.label)
     band = [Band(mean.x, mean.low, mean.high, tone=tone)] if len(mean.low) else []
     return [Dots(residuals.x, residuals.y, faint=True, tone=dots), *band, line]
 
 
-def _level_marks(curve: EffectCurve, tone: Tone, dots: Tone, label: str, shift: float, jitter: float) -> list[Mark]:
+def _level_marks(curve: EffectCurve, tone: Tone, dots: Tone, shift: float, jitter: float) -> list[Mark]:
     mean, residuals = curve.mean, curve.residuals
     scattered = residuals.x + shift + jitter * (np.arange(len(residuals.x)) * 0.618034 % 1 - 0.5)
     intervals = [Intervals(mean.x + shift, mean.low, mean.high, tone=tone)] if len(mean.low) else []
-    estimates = Dots(mean.y, mean.x + shift, tone=tone, label=label)
+    estimates = Dots(mean.y, mean.x + shift, tone=tone, label=curve.label)
     return [Dots(residuals.y, scattered, faint=True, tone=dots), *intervals, estimates]
 
 

@@ -40,21 +40,15 @@ def _within_r2(result: Fit) -> Chart:
     if heldout:
         estimates.append(LabelledR2("With effects, held-out", "second", heldout.r2, heldout.low, heldout.high))
     caption = f"Within R² is the terms' share of the {what} that the effects of {groupings_of(result)} leave."
-    return estimates_chart("How much is explained", estimates, f"{caption} Lines are 95% intervals.")
+    return estimates_chart(estimates, f"{caption} Lines are 95% intervals.")
 
 
 def _mixed_r2(result: Fit) -> Chart:
-    heldouts = [each.on_deviance() for each in (result.heldout, result.heldout_grouped) if each]
-    estimates = [
-        LabelledR2("Marginal", "quiet", result.r2_marginal),
-        LabelledR2("Conditional", "second", result.r2_conditional),
-        *heldout_estimates(*heldouts),
-    ]
+    marginal = LabelledR2("Marginal", "quiet", result.r2_marginal)
+    estimates = [marginal, LabelledR2("Conditional", "second", result.r2_conditional), *heldout_estimates(result)]
     scales = f" They are on the {result.link} scale, and held-out figures are by deviance." if result.pseudo_r2 else ""
-    caption = (
-        f"Marginal R² is the fixed terms' share; conditional R² adds the groups'.{scales} Lines are 95% intervals."
-    )
-    return estimates_chart("How much is explained", estimates, caption)
+    caption = f"Marginal R² is the fixed terms' share; conditional R² adds the groups'.{scales}"
+    return estimates_chart(estimates, f"{caption} Lines are 95% intervals.")
 
 
 def _effects(result: Fit, effects: Any, grouping: str, term: str) -> Chart:

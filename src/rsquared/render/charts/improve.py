@@ -40,10 +40,5 @@ def _steps(result: Improvement, start: HeldOut, heldout: HeldOut) -> Chart:
         marks.append(ReferenceLine(x=figures[-1].r2, tone="ink", label="Flexible model"))
         caption += " The flexible model is a benchmark, not a bound."
     x = Axis(measure_of(result), limits=(max(min(0, *lengths), -1), 1))
-    return Chart(
-        "From your model to the ceiling" if result.ceiling else "What each change adds",
-        x,
-        Axis(names=names, values=values),
-        marks,
-        caption,
-    )
+    title = "From your model to the ceiling" if result.ceiling else "What each change adds"
+    return Chart(title, x, Axis(names=names, values=values), marks, caption)

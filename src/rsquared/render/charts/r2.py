@@ -4,10 +4,13 @@ import math
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+import numpy as np
+
 from rsquared.render.chart import Axis, Chart, Dots, Intervals, Line, Mark, PointLabels, ReferenceLine, Tone
 from rsquared.render.numbers import fixed
-from rsquared.results.heldout import HeldOut
+from rsquared.results.heldout import ModelResult
 
+Limits = tuple[float, float]
 _FLOOR = -1.0  # one wild figure must not flatten the rest
 
 
@@ -19,13 +22,15 @@ class LabelledR2(NamedTuple):
     high: float = math.nan
 
 
-def heldout_estimates(*heldouts: HeldOut | None) -> list[LabelledR2]:
-    given = [heldout for heldout in heldouts if heldout]
+def heldout_estimates(result: ModelResult) -> list[LabelledR2]:
+    given = result.on_deviance().heldouts
     names = [f"Held-out, {heldout.description}" for heldout in given] if len(given) > 1 else ["Held-out"]
     return [LabelledR2(name, "main", h.r2, h.low, h.high) for name, h in zip(names, given, strict=False)]
 
 
-def estimates_chart(title: str, estimates: Sequence[LabelledR2], caption: str, measure: str = "R²") -> Chart:
+def estimates_chart(
+    estimates: Sequence[LabelledR2], caption: str, title: str = "How much is explained", measure: str = "R²"
+) -> Chart:
     lowest = min((v for e in estimates for v in (e.r2, e.low) if math.isfinite(v)), default=0)
     left = max(min(lowest, 0), _FLOOR)
     marks: list[Mark] = [ReferenceLine(x=0, tone="quiet")]
@@ -38,23 +43,21 @@ def estimates_chart(title: str, estimates: Sequence[LabelledR2], caption: str, m
     return Chart(title, Axis(measure, limits=(left - 0.03, 1.03)), rows, marks, caption)
 
 
-def r2_lines(
-    places: Sequence[float], r2: Sequence[float], adjusted: Sequence[float], heldout: Sequence[float]
-) -> list[Line]:
-    """Draw the three R² as lines, less any that is undefined throughout."""
-    series: list[tuple[str, Tone, Sequence[float]]] = [
-        ("Training", "quiet", r2),
-        ("Adjusted", "second", adjusted),
-        ("Held-out", "main", heldout),
+def r2_lines(places: Sequence[float], models: Iterable[Sequence[float | None]]) -> tuple[list[Line], Limits, str]:
+    """Draw each model's training, adjusted and held-out R² as lines, less any that is undefined throughout.
+
+    Return them with what `scale_for` gives.
+    """
+    r2, adjusted, heldout = np.array(list(models), float).T.tolist()
+    lines = [
+        Line(places, r2, "marked", tone="quiet", label="Training"),
+        Line(places, adjusted, "marked", tone="second", label="Adjusted"),
+        Line(places, heldout, "marked", tone="main", label="Held-out"),
     ]
-    return [
-        Line(places, values, "marked", tone=tone, label=label)
-        for label, tone, values in series
-        if any(map(math.isfinite, values))
-    ]
+    return [line for line in lines if np.isfinite(line.y).any()], *scale_for(r2, [*adjusted, *heldout])
 
 
-def scale_for(r2: Iterable[float], others: Iterable[float]) -> tuple[tuple[float, float], str]:
+def scale_for(r2: Iterable[float], others: Iterable[float]) -> tuple[Limits, str]:
     """Choose limits that show the training figures and the rest, and say for the caption if some fall outside."""
     r2 = [value for value in r2 if math.isfinite(value)] or [0.0]
     values = [*r2, *(value for value in others if math.isfinite(value))]

@@ -1,12 +1,11 @@
 """The charts of a choice of terms."""
 
-import math
 from functools import partial
 
 from rsquared.render.chart import Axis, Bars, Chart, Charts, ReferenceLine, Tiles, only_some
-from rsquared.render.charts.r2 import r2_lines, scale_for
+from rsquared.render.charts.r2 import r2_lines
 from rsquared.render.numbers import percent
-from rsquared.render.views.select import on_its_measure
+from rsquared.render.views.select import measure_of
 from rsquared.results.select import Select
 
 _MOST_TERMS = 30
@@ -15,27 +14,19 @@ _MOST_TERMS = 30
 def charts(result: Select) -> Charts:
     if not result.by_size:
         return {}
-    result = on_its_measure(result)
+    result = result.on_deviance()
     found: Charts = {"r2": partial(_by_size, result), "terms": partial(_grid, result)}
     return found | {"folds": partial(_frequencies, result)} if any(c.frequency for c in result.candidates) else found
 
 
 def _by_size(result: Select) -> Chart:
-    subsets = result.by_size
-    r2, adjusted = [subset.r2 for subset in subsets], [subset.adj_r2 for subset in subsets]
-    heldout = [math.nan if subset.heldout_r2 is None else subset.heldout_r2 for subset in subsets]
-    limits, cut = scale_for(r2, [*adjusted, *heldout])
-    chosen = ReferenceLine(x=len(result.chosen), tone="ink", label="Chosen")
-    marks = [*r2_lines([subset.size for subset in subsets], r2, adjusted, heldout), chosen]
+    figures = ((subset.r2, subset.adj_r2, subset.heldout_r2) for subset in result.by_size)
+    lines, limits, cut = r2_lines([subset.size for subset in result.by_size], figures)
+    marks = [*lines, ReferenceLine(x=len(result.chosen), tone="ink", label="Chosen")]
     fair = " Held-out R² repeats the search in each fold; where it levels off, more terms only fit noise."
     caption = f"The search flatters training and adjusted R².{fair if result.heldout else ''}{cut}"
-    return Chart(
-        "R² against model size",
-        Axis("Terms", "whole"),
-        Axis("R²" if math.isnan(result.deviance_r2) else "Deviance R²", limits=limits),
-        marks,
-        caption,
-    )
+    y = Axis(measure_of(result), limits=limits)
+    return Chart("R² against model size", Axis("Terms", "whole"), y, marks, caption)
 
 
 def _grid(result: Select) -> Chart:

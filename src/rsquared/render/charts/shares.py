@@ -4,14 +4,13 @@ from functools import partial
 
 from rsquared.render.chart import Axis, Bars, Chart, Charts, Intervals, Mark, only_some
 from rsquared.render.numbers import fixed
-from rsquared.render.views.shares import on_its_measure
 from rsquared.results.shares import Shares
 
 _MOST_TERMS = 30
 
 
 def charts(result: Shares) -> Charts:
-    result = on_its_measure(result)
+    result = result.on_deviance()
     return {"shares": partial(_bars, result)} if result.r2 > 0 else {}
 
 

@@ -15,6 +15,6 @@ def charts(result: Validated) -> Charts:
 
 
 def _r2(result: Validated) -> Chart:
-    estimates = [LabelledR2("Training", "quiet", result.r2), *heldout_estimates(result.heldout, result.heldout_ordered)]
+    estimates = [LabelledR2("Training", "quiet", result.r2), *heldout_estimates(result)]
     caption = "Held-out R², shown with its 95% interval, is what to expect on new rows."
-    return estimates_chart("How much is explained", estimates, caption)
+    return estimates_chart(estimates, caption)

@@ -11,7 +11,6 @@ from rsquared.render.views.grouped import groupings_of, on_within, training_with
 from rsquared.render.views.track.cells import benchmark_of, ranked
 from rsquared.results.compare import ComparedModel, Comparison
 from rsquared.results.fit import Fit
-from rsquared.results.fit_parts import PseudoR2
 from rsquared.results.heldout import HeldOut
 from rsquared.results.record import Result
 from rsquared.results.score import Score
@@ -30,7 +29,7 @@ def sentence(result: Result) -> str:
         case Fit() if result.random_effects or (result.absorbed and result.df_model and result.r2_within >= 0):
             return _within(result) if result.absorbed else _mixed(result)
         case Fit():
-            return _fit(result) if result.pseudo_r2 is None else _glm(result, result.pseudo_r2)
+            return _fit(result)
         case Score():
             return _score(result)
         case Comparison():
@@ -50,12 +49,19 @@ def sentence(result: Result) -> str:
 
 
 def _fit(result: Fit) -> str:
-    figures = [f"R² = {bare(result.r2)}"]
-    if not math.isnan(result.adj_r2):
-        figures.append(f"adjusted R² = {bare(result.adj_r2)}")
+    if pseudo := result.pseudo_r2:
+        opening = f"The {result.kind} model {_explained(pseudo.deviance, result.response, 'deviance')}"
+        shares = {"deviance R²": pseudo.deviance, "Nagelkerke's R²": pseudo.nagelkerke}
+    else:
+        opening = f"The model {_explained(result.r2, result.response)}"
+        shares = {"R²": result.r2, "adjusted R²": result.adj_r2}
+    figures = [f"{name} = {bare(value)}" for name, value in shares.items() if not math.isnan(value)]
     if not math.isnan(result.f):
         figures.append(_f_test(result.f, result.df_model, result.df_errors, result.f_p))
-    return f"The model {_explained(result.r2, result.response)}, {', '.join(figures)}, N = {result.n:,}.{_rest(result)}"
+    if not math.isnan(result.lr):
+        figures.append(f"χ²({result.df_model:.0f}) = {fixed(result.lr, 2).text}, {_p(result.lr_p)}")
+    errors = _errors(result.errors, result.cluster, result.lags)
+    return f"{', '.join([opening, *figures])}, N = {result.n:,}.{errors}{_held_out(result.heldout)}"
 
 
 def _mixed(result: Fit) -> str:
@@ -67,21 +73,9 @@ def _mixed(result: Fit) -> str:
 def _within(result: Fit) -> str:
     within, overall, what = training_within(result)
     figures = f"within R² = {bare(within)}, R² with the effects = {bare(overall)}, N = {result.n:,}"
-    share = _explained(max(within, 0), result.response).replace("variance", what, 1)
+    share = _explained(max(within, 0), result.response, what)
     heldout = _held_out(result.heldout and on_within(result.heldout.on_deviance()), "within ")
     return f"Within {groupings_of(result)}, the model {share}, {figures}.{heldout}"
-
-
-def _glm(result: Fit, pseudo: PseudoR2) -> str:
-    figures = [f"deviance R² = {bare(pseudo.deviance)}"]
-    if not math.isnan(pseudo.nagelkerke):
-        figures.append(f"Nagelkerke's R² = {bare(pseudo.nagelkerke)}")
-    if not math.isnan(result.f):
-        figures.append(_f_test(result.f, result.df_model, result.df_errors, result.f_p))
-    if not math.isnan(result.lr):
-        figures.append(f"χ²({result.df_model:.0f}) = {fixed(result.lr, 2).text}, {_p(result.lr_p)}")
-    share = _explained(pseudo.deviance, result.response).replace("variance", "deviance", 1)
-    return f"The {result.kind} model {share}, {', '.join(figures)}, N = {result.n:,}.{_rest(result)}"
 
 
 def _select(result: Select) -> str:
@@ -107,10 +101,6 @@ def _score(result: Score) -> str:
     if result.all_rows:
         figures += f", with the mean in place of {counted(result.all_rows.n_missing, 'missing prediction')}"
     return f"The predictions {_explained(scored.r2, result.actual)}, {figures}."
-
-
-def _rest(result: Fit) -> str:
-    return _errors(result.errors, result.cluster, result.lags) + _held_out(result.heldout)
 
 
 def _errors(errors: str | None, cluster: list[str], lags: int | None = None) -> str:
@@ -149,10 +139,10 @@ def _tracking(row: Tracked) -> str:
     return f"{benchmark_of([row])} {share}, R² = {_with_interval(row.r2, row.low, row.high)}, N = {row.n:,}."
 
 
-def _explained(r2: float, response: str) -> str:
+def _explained(r2: float, response: str, what: str = "variance") -> str:
     if r2 < 0:
         return f"did worse than the mean of {response}"
-    return f"explained {percent(r2)} of the variance in {response}"
+    return f"explained {percent(r2)} of the {what} in {response}"
 
 
 def _held_out(heldout: HeldOut | None, within: str = "") -> str:

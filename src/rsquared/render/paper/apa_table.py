@@ -27,9 +27,7 @@ def apa_table(result: Result) -> list[Part]:
     else:
         return []
     rows = [[*row, *[""] * (len(headings) - len(row))] for row in rows]
-    used = [column for column in range(len(headings)) if any(row[column] for row in rows)]
-    title = f"Regression coefficients for {result.response}"
-    table = Table([headings[c] for c in used], [[row[c] for c in used] for row in rows], title, centred=True)
+    table = Table(headings, rows, f"Regression coefficients for {result.response}", centred=True).without_blanks()
     key = f"CI = confidence interval for {f'the {ratio_name.lower()}' if ratio_name else 'B'}."
     return [table, Paragraph(f"Note. {sentence(result)} {key}")]
 

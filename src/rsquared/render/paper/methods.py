@@ -1,15 +1,14 @@
 """The methods paragraph: definitions, rows, folds, seed and version."""
 
 from collections.abc import Iterator
-from typing import Any
 
 from rsquared import __version__
-from rsquared.render.paper.grouped import grouped_methods
 from rsquared.render.views.fit_parts import errors_phrase
+from rsquared.render.views.grouped import fitting_method, groupings_of
 from rsquared.render.views.select import CRITERIA, allowance
 from rsquared.results.compare import Comparison
 from rsquared.results.fit import Fit
-from rsquared.results.heldout import HeldOut
+from rsquared.results.heldout import HeldOut, ModelResult
 from rsquared.results.record import Result
 from rsquared.results.score import Score
 from rsquared.results.select import Select
@@ -47,9 +46,9 @@ def _sentences(result: Result) -> Iterator[str]:
             yield from (_R2, *_held_out(result.heldout, result.seed))
 
 
-def _rows(result: Any) -> str:
+def _rows(result: ModelResult | Comparison | Score) -> str:
     dropped = f" ({result.n_dropped:,} more were left out)" if result.n_dropped else ""
-    weights = f", weighted by {result.weights}" if getattr(result, "weights", None) else ""
+    weights = f", weighted by {result.weights}" if result.weights else ""
     return f"{counted(result.n, 'row')}{dropped}{weights}"
 
 
@@ -65,7 +64,7 @@ def _fit(result: Fit) -> Iterator[str]:
     else:
         family = f"a {result.family} response and the {result.link} link"
         yield f"The model {result.formula} ({result.kind}), with {family}, was fitted to {_rows(result)}."
-    yield from grouped_methods(result)
+    yield from _grouped(result)
     yield from _errors(result.errors, result.cluster, result.lags)
     if penalty := result.penalty:
         scale = "standardised" if penalty.standardise else "unscaled"
@@ -153,3 +152,16 @@ def _held_out(heldout: HeldOut | None, seed: int) -> Iterator[str]:
     yield _INTERVAL
     if heldout.series:
         yield "Neighbouring rows are alike, so the jackknife left out runs of rows."
+
+
+def _grouped(result: Fit) -> Iterator[str]:
+    if result.absorbed:
+        idle = " and levels whose response is always 0" if result.pseudo_r2 else ""
+        yield f"The effects of {groupings_of(result)} were absorbed, after dropping all singletons{idle}."
+        yield "Within R² measures against a fit of those effects alone, in place of the mean."
+    elif result.random_effects:
+        tests = "Wald z tests" if result.reml is None else "t tests with Satterthwaite's degrees of freedom"
+        yield f"It was estimated by {fitting_method(result)}, and its coefficients have {tests}."
+        yield "Marginal and conditional R² are those of Nakagawa and Schielzeth, with Johnson's term for random slopes."
+        if result.heldout:
+            yield "The variances were estimated again without the rows being predicted."

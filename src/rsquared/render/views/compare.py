@@ -1,10 +1,10 @@
 """The report on a comparison."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from rsquared.render.document import Cell, Document, Paragraph, Part, Table
+from rsquared.render.document import Columns, Document, Paragraph, Part, Table
 from rsquared.render.numbers import fixed, interval, p_value, significant, whole
 from rsquared.render.views.fit_parts import errors_phrase
 from rsquared.render.views.heldout import changes_answer, expectation, rows_used
@@ -12,8 +12,6 @@ from rsquared.render.views.side_by_side import side_by_side
 from rsquared.results.compare import ComparedModel, Comparison
 from rsquared.results.record import Records
 from rsquared.wording import listed
-
-_Column = tuple[str, Callable[[ComparedModel], Cell]]
 
 
 def view(asked: Comparison) -> Document:
@@ -24,7 +22,7 @@ def view(asked: Comparison) -> Document:
     kinds = {model.kind for model in result.models} - {"", "least squares"}
     kind = f" Each is {kinds.pop()}." if len({model.kind for model in result.models}) == len(kinds) == 1 else ""
     gap = " Gap: the distance from the best, with its paired 95% interval." if heldout else ""
-    parts: list[Part] = [_scores(result), Paragraph(f"* recommended.{gap} {used.text}{how}{kind}")]
+    parts: list[Part] = [_scores(result), Paragraph(f"* recommended.{gap} {used}{how}{kind}")]
     if disagreement := _disagreement(result):
         parts.append(Paragraph(disagreement))
     parts += _details(result)
@@ -73,69 +71,64 @@ def _capital(text: str) -> str:
     return text[0].upper() + text[1:] if text.startswith(("model ", "degree ")) else text
 
 
-def _name(result: Comparison, model: ComparedModel) -> str:
-    return model.label.removeprefix("model ") + (" *" if model is result.models[result.recommended] else "")
+def _table(
+    result: Comparison, columns: Columns[ComparedModel], models: Sequence[ComparedModel], title: str = ""
+) -> Table:
+    chosen = result.models[result.recommended]
+    names: Columns[ComparedModel] = {"": lambda m: m.label.removeprefix("model ") + (" *" if m is chosen else "")}
+    return Table.of(names | columns, models, title)
 
 
-def _table(result: Comparison, columns: Sequence[_Column], models: Sequence[ComparedModel], title: str = "") -> Table:
-    rows = [[_name(result, model), *(cell(model) for _, cell in columns)] for model in models]
-    return Table(["", *(heading for heading, _ in columns)], rows, title)
+def _heldout_interval(model: ComparedModel) -> str:
+    return interval(model.heldout.low, model.heldout.high) if model.heldout else ""
 
 
 def _scores(result: Comparison) -> Table:
     first, best = result.models[0], result.models[result.best]
     given = bool(first.heldout and first.heldout.method == "given")
-    columns: list[_Column] = [("Model", lambda m: m.change)] if first.label.startswith("model ") and not given else []
-    if len({model.kind for model in result.models}) > 1:
-        columns.append(("Kind", lambda m: m.kind))
+    is_mixed = len({model.kind for model in result.models}) > 1
     blanks = any(note.code == "missing_predictions" for note in result.notes)
-    heading = "Shared" if blanks else measure_of(result).replace("dev", "Dev")
-    columns.append((heading, lambda m: fixed(m.r2)))
-    if not all(math.isnan(model.adj_r2) for model in result.models):
-        columns.append(("Adjusted", lambda m: fixed(m.adj_r2)))
-    if blanks:
-        columns.append(("All rows", lambda m: fixed(m.heldout.r2) if m.heldout else ""))
-    if given:
-        columns.append(("95% interval", lambda m: interval(m.heldout.low, m.heldout.high) if m.heldout else ""))
-        columns.append(("RMSE", lambda m: significant(m.heldout.rmse) if m.heldout else ""))
-    elif first.heldout:
-        columns.append(("Held-out", lambda m: fixed(m.heldout.r2) if m.heldout else ""))
-    if first.heldout:
-        columns.append(("Gap", lambda m: "best" if m is best else fixed(m.gap)))
-        columns.append(("Gap's interval", lambda m: "" if m is best else interval(m.gap_low, m.gap_high, 3)))
-    return _table(result, columns, result.models)
+    columns: Columns[ComparedModel] = {
+        "Model": lambda m: m.change if first.label.startswith("model ") and not given else "",
+        "Kind": lambda m: m.kind if is_mixed else "",
+        "Shared" if blanks else measure_of(result).replace("dev", "Dev"): lambda m: fixed(m.r2),
+        "Adjusted": lambda m: fixed(m.adj_r2),
+        "All rows": lambda m: fixed(m.heldout and m.heldout.r2) if blanks else "",
+        "Held-out": lambda m: "" if given else fixed(m.heldout and m.heldout.r2),
+        "95% interval": lambda m: _heldout_interval(m) if given else "",
+        "RMSE": lambda m: significant(m.heldout.rmse) if m.heldout and given else "",
+        "Gap": lambda m: "best" if m is best and m.heldout else fixed(m.gap),
+        "Gap's interval": lambda m: "" if m is best else interval(m.gap_low, m.gap_high, 3),
+    }
+    return _table(result, columns, result.models).without_blanks()
 
 
-def _details(result: Comparison) -> list[Table]:
+def _details(result: Comparison) -> Iterator[Table]:
     if all(math.isnan(model.df) for model in result.models):
-        return []
-    criteria: list[_Column] = [
-        ("df", lambda m: whole(m.df)),
-        ("AIC", lambda m: fixed(m.aic, 1)),
-        ("BIC", lambda m: fixed(m.bic, 1)),
-    ]
+        return
+    criteria: Columns[ComparedModel] = {
+        "df": lambda m: whole(m.df),
+        "AIC": lambda m: fixed(m.aic, 1),
+        "BIC": lambda m: fixed(m.bic, 1),
+    }
     if result.models[0].heldout:
-        criteria.append(("Held-out interval", lambda m: interval(m.heldout.low, m.heldout.high) if m.heldout else ""))
-        criteria.append(("Against the one before", lambda m: m.verdict or ""))
-    tables = [_table(result, criteria, result.models, "Each model in detail; df counts its coefficients")]
-    tests: list[_Column] = [
-        ("df", lambda m: fixed(m.df_change, 0, "+")),
-        ("R² change", lambda m: fixed(m.r2_change, 4, "+")),
-        ("F change", lambda m: fixed(m.f, 2)),
-        ("p", lambda m: p_value(m.f_p)),
-        ("Partial R²", lambda m: fixed(m.partial_r2)),
-        ("f²", lambda m: fixed(m.f2)),
-    ]
-    ratios: list[_Column] = [tests[0], ("χ²", lambda m: fixed(m.lr, 2)), ("p", lambda m: p_value(m.lr_p))]
+        criteria |= {"Held-out interval": _heldout_interval, "Against the one before": lambda m: m.verdict or ""}
+    yield _table(result, criteria, result.models, "Each model in detail; df counts its coefficients")
+    tests: Columns[ComparedModel] = {"df": lambda m: fixed(m.df_change, 0, "+")}
     kind = errors_phrase(result.errors, result.cluster)
     errors = f"; standard errors are {kind}" if kind else ""
     if by_chi := [model for model in result.models if not math.isnan(model.lr)]:
         title = f"{'Wald' if kind else 'Likelihood-ratio'} tests against the model before{errors}"
-        tables.append(_table(result, ratios, by_chi, title))
+        yield _table(result, tests | {"χ²": lambda m: fixed(m.lr, 2), "p": lambda m: p_value(m.lr_p)}, by_chi, title)
     if by_f := [model for model in result.models if not (math.isnan(model.f) and math.isnan(model.partial_r2))]:
-        shown = tests[:4] if all(math.isnan(model.partial_r2) for model in by_f) else tests
-        tables.append(_table(result, shown, by_f, f"Nested steps, each against the model before it{errors}"))
-    return tables
+        tests |= {
+            "R² change": lambda m: fixed(m.r2_change, 4, "+"),
+            "F change": lambda m: fixed(m.f, 2),
+            "p": lambda m: p_value(m.f_p),
+            "Partial R²": lambda m: fixed(m.partial_r2),
+            "f²": lambda m: fixed(m.f2),
+        }
+        yield _table(result, tests, by_f, f"Nested steps, each against the model before it{errors}").without_blanks()
 
 
 def _disagreement(result: Comparison) -> str:

@@ -8,31 +8,19 @@ from rsquared.render.document import Cell, Document, Paragraph, Part, Table
 from rsquared.render.numbers import fixed, interval, p_phrase, percent, significant
 from rsquared.render.views import grouped
 from rsquared.render.views.fit_parts import coefficient_tables, detail_tables, model_sentence
-from rsquared.render.views.heldout import (
-    R2_HEADINGS,
-    discrimination,
-    expectation,
-    explained,
-    heldout_rows,
-    rows_used,
-)
+from rsquared.render.views.heldout import R2_HEADINGS, discrimination, explained, heldout_rows, outlook, rows_used
 from rsquared.render.views.predictions import prediction_tables
 from rsquared.results.fit import Fit
-from rsquared.results.heldout import HeldOut
 from rsquared.wording import counted
 
 
 def view(result: Fit, details: bool = False) -> Document:
     used, notes = rows_used(result.n, [note for note in result.notes if note.code != "not_applicable"])
-    sentences = [used.text, model_sentence(result), grouped.method_sentence(result)]
+    sentences = [used, model_sentence(result), grouped.method_sentence(result)]
     parts: list[Part] = [_r2_table(result), Paragraph(" ".join(filter(None, sentences)))]
     if result.heldout and result.heldout.auc is not None:
         parts.append(Paragraph(f"Held out: {discrimination(result.heldout)}"))
-    parts += [
-        *coefficient_tables(result, details),
-        *grouped.variance_parts(result),
-        Paragraph(" ".join(_tests(result))),
-    ]
+    parts += [*coefficient_tables(result, details), *grouped.variance_parts(result), Paragraph(_tests(result))]
     if details:
         parts += detail_tables(result)
     if result.predictions is not None:
@@ -51,14 +39,7 @@ def headline(result: Fit) -> str:
         here = f"Explains {percent(r2)} of the deviance in {result.response} here."
         if r2 < -1e-9:
             here = f"Fits {result.response} worse than a constant does (deviance R² {fixed(r2, 2).text})."
-    if result.heldout is None or math.isnan(result.r2):
-        return here
-    ordered, new_groups = (each and each.on_deviance() for each in (result.heldout_ordered, result.heldout_grouped))
-    return f"{here} {expectation(result.heldout.on_deviance(), ordered, new_groups)}"
-
-
-def _heldouts(result: Fit) -> list[HeldOut]:
-    return [each for each in (result.heldout, result.heldout_ordered, result.heldout_grouped) if each]
+    return here if math.isnan(result.r2) else here + outlook(result.on_deviance())
 
 
 def _r2_table(result: Fit) -> Table:
@@ -67,12 +48,12 @@ def _r2_table(result: Fit) -> Table:
         return grouped.within_table(result)
     if result.pseudo_r2 is not None:
         rows = [["Training", fixed(result.pseudo_r2.deviance), "", fixed(result.r2), "", ""]]
-        for heldout in _heldouts(result):
+        for heldout in result.heldouts:
             cells = [(fixed(h.r2), interval(h.low, h.high)) for h in (heldout.on_deviance(), heldout)]
             rows.append(["Held-out", *cells[0], *cells[1], heldout.description])
         return Table(("", "Deviance R²", "95% interval", "R²", "Its interval", ""), rows)
     if result.random_effects:
-        return Table(R2_HEADINGS, [*grouped.mixed_rows(result), *heldout_rows(*_heldouts(result))])
+        return Table(R2_HEADINGS, [*grouped.mixed_rows(result), *heldout_rows(result)])
     effective = result.penalty is not None or bool(result.smooths)
     size = f"{result.df:.1f} effective df" if effective else counted(int(result.df_model), "predictor")
     population = "" if effective else interval(result.adj_low, result.adj_high)
@@ -80,10 +61,10 @@ def _r2_table(result: Fit) -> Table:
         ["Training", fixed(result.r2), "", significant(result.rmse), ""],
         ["Adjusted", fixed(result.adj_r2), population, significant(result.adj_rmse), f"for {size}"],
     ]
-    return Table(R2_HEADINGS, [*rows, *heldout_rows(*_heldouts(result))])
+    return Table(R2_HEADINGS, [*rows, *heldout_rows(result)])
 
 
-def _tests(result: Fit) -> list[str]:
+def _tests(result: Fit) -> str:
     robust = result.errors != "classical"
     sentences = []
     if not math.isnan(result.f):
@@ -105,5 +86,5 @@ def _tests(result: Fit) -> list[str]:
         if math.isfinite(result.theta):
             misfit += f"; θ {significant(result.theta).text}"
         if math.isnan(result.aic):
-            return [*sentences, f"{misfit}."]
-    return [*sentences, f"{misfit}; AIC {fixed(result.aic, 1).text}; BIC {fixed(result.bic, 1).text}."]
+            return " ".join([*sentences, f"{misfit}."])
+    return " ".join([*sentences, f"{misfit}; AIC {fixed(result.aic, 1).text}; BIC {fixed(result.bic, 1).text}."])

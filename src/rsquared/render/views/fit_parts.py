@@ -2,11 +2,11 @@
 
 import math
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 
 from rsquared.core.families import FAMILIES
-from rsquared.render.document import Cell, Number, Paragraph, Part, Table
+from rsquared.render.document import Cell, Columns, Number, Paragraph, Part, Table
 from rsquared.render.numbers import fixed, p_value, significant, whole
 from rsquared.results.fit import Fit
 from rsquared.results.fit_parts import Coefficient, PseudoR2, Ratio, Shrinkage, TermTest
@@ -72,7 +72,10 @@ def coefficient_tables(result: Fit, details: bool) -> Iterator[Part]:
                 f"{name} has {count:,} more coefficients, one for each level. The details and the JSON list them."
             )
     if result._ratio_name and (result.errors or details):
-        yield from _ratio_table(result, result._ratio_name)
+        ratios = [Ratio.of(row) for row in result.coefficients if row._is_slope and not math.isnan(row.estimate)]
+        if cells := [[r.term, *map(significant, (r.ratio, r.ci_low, r.ci_high))] for r in ratios]:
+            name = result._ratio_name
+            yield Table(("Term", name, "95% low", "95% high"), cells, name=f"{name} for one more unit")  # type: ignore[arg-type]
     if result.smooths:
         rows: list[list[Cell]] = [[s.term, fixed(s.edf, 2), whole(s.k - 1)] for s in result.smooths]
         yield Table(("Smooth", "Effective df", "Most possible"), rows)
@@ -80,7 +83,7 @@ def coefficient_tables(result: Fit, details: bool) -> Iterator[Part]:
 
 def _tested_coefficients(result: Fit, details: bool) -> Table:
     kind = errors_phrase(result.errors, result.cluster, result.lags)
-    columns: dict[str, Callable[[Coefficient], Cell]] = {
+    columns: Columns[Coefficient] = {
         "Estimate": lambda row: significant(row.estimate),
         "HC3 SE" if result.hc3 else "SE": lambda row: significant(row.se),
     }
@@ -101,33 +104,23 @@ def _tested_coefficients(result: Fit, details: bool) -> Table:
     return Table(("Term", *columns), rows, kind and f"Coefficients; standard errors are {kind}", name="Coefficients")
 
 
-def _ratio_table(result: Fit, name: str) -> Iterator[Table]:
-    ratios = [Ratio.of(row) for row in result.coefficients if row._is_slope and not math.isnan(row.estimate)]
-    if rows := [[r.term, *map(significant, (r.ratio, r.ci_low, r.ci_high))] for r in ratios]:
-        yield Table(("Term", name, "95% low", "95% high"), rows, name=f"{name} for one more unit")  # type: ignore[arg-type]
-
-
 def _term_table(result: Fit) -> Table:
-    columns: dict[str, Callable[[TermTest], Number]] = {
+    columns: Columns[TermTest] = {
+        "Term": lambda row: row.term,
         "df": lambda row: whole(row.df),
+        "SS": lambda row: significant(row.drop) if result.anova else "",
         "F": lambda row: fixed(row.f, 2),
         "χ²": lambda row: fixed(row.lr, 2),
         "p": lambda row: p_value(row.p),
     }
-    if result.anova:
-        columns = {"df": columns["df"], "SS": lambda row: significant(row.drop), **columns}
-    tests = result.term_tests
-    shown = {name: cell for name, cell in columns.items() if not all(math.isnan(cell(row).value) for row in tests)}
-    rows: list[list[Cell]] = [[row.term, *(cell(row) for cell in shown.values())] for row in tests]
     kind = "Type II" if result.errors == "classical" else "Type II Wald"
-    return Table(("Term", *shown), rows, f"{kind} tests, each term given all that do not contain it")
+    title = f"{kind} tests, each term given all that do not contain it"
+    return Table.of(columns, result.term_tests, title).without_blanks()
 
 
 def _pseudo_table(pseudo: PseudoR2) -> Table:
-    values = {key: getattr(pseudo, key) for key in _PSEUDO}
-    rows: list[list[Cell]] = [
-        [name, fixed(values[key]), meaning] for key, (name, meaning) in _PSEUDO.items() if not math.isnan(values[key])
-    ]
+    known = {key: words for key, words in _PSEUDO.items() if not math.isnan(getattr(pseudo, key))}
+    rows: list[list[Cell]] = [[name, fixed(getattr(pseudo, key)), meaning] for key, (name, meaning) in known.items()]
     return Table(("", "", ""), rows, "What other tools call R², all on the training rows")
 
 
@@ -136,7 +129,8 @@ def detail_tables(result: Fit) -> Iterator[Table]:
         yield _pseudo_table(result.pseudo_r2)
     if result.term_tests:
         yield _term_table(result)
-    yield from _scaled_table(result)
+    if slopes := [row for row in result.coefficients if not (math.isnan(row.beta) and math.isnan(row.vif))]:
+        yield _scaled_table(slopes)
     if result.anova:
         yield from (_anova_table(result), _residual_table(result))
     if result.penalty is not None and result.penalty.path:
@@ -147,16 +141,10 @@ def detail_tables(result: Fit) -> Iterator[Table]:
         yield Table(("Strength", "Error", "Slopes"), rows, "Tuning")
 
 
-def _scaled_table(result: Fit) -> Iterator[Table]:
-    columns = [("Beta", "standardised coefficients", "beta", 3), ("VIF", "variance inflation", "vif", 2)]
-    slopes = [row for row in result.coefficients if not (math.isnan(row.beta) and math.isnan(row.vif))]
-    if known := [column for column in columns if not all(math.isnan(getattr(row, column[2])) for row in slopes)]:
-        rows: list[list[Cell]] = [
-            [row.term, *(fixed(getattr(row, key), places) for _, _, key, places in known)] for row in slopes
-        ]
-        yield Table(
-            ("Term", *(column[0] for column in known)), rows, listed(column[1] for column in known).capitalize()
-        )
+def _scaled_table(slopes: list[Coefficient]) -> Table:
+    table = Table(("Term", "Beta", "VIF"), [[r.term, fixed(r.beta), fixed(r.vif, 2)] for r in slopes]).without_blanks()
+    meanings = {"Beta": "standardised coefficients", "VIF": "variance inflation"}
+    return replace(table, title=listed(meanings[heading] for heading in table.headings[1:]).capitalize())
 
 
 def _anova_table(result: Fit) -> Table:

@@ -4,9 +4,9 @@ import math
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from rsquared.render.document import Cell, Paragraph
+from rsquared.render.document import Cell
 from rsquared.render.numbers import fixed, interval, percent, significant
-from rsquared.results.heldout import HeldOut
+from rsquared.results.heldout import HeldOut, ModelResult
 from rsquared.results.record import Note
 
 R2_HEADINGS = ("", "R²", "95% interval", "RMSE", "")
@@ -18,14 +18,8 @@ def heldout_row(heldout: HeldOut, label: str = "Held-out") -> list[Cell]:
     return [label, fixed(heldout.r2), spread, significant(heldout.rmse), how]
 
 
-def heldouts_on_deviance(result: Any) -> dict[str, Any]:
-    """Return a result's three held-out fields, each `on_deviance`."""
-    names = ("heldout", "heldout_ordered", "heldout_grouped")
-    return {name: (heldout := getattr(result, name)) and heldout.on_deviance() for name in names}
-
-
-def heldout_rows(*heldouts: HeldOut | None) -> Iterator[list[Cell]]:
-    for heldout in filter(None, heldouts):
+def heldout_rows(result: ModelResult) -> Iterator[list[Cell]]:
+    for heldout in result.heldouts:
         yield heldout_row(heldout)
         if heldout.r2_vs_last is not None:
             yield ["", fixed(heldout.r2_vs_last), "", "", "against the previous value"]
@@ -40,6 +34,11 @@ def explained(r2: float, response: str) -> str:
     if r2 <= -0.005:
         return f"Fits {response} worse than its mean does (R² {fixed(r2, 2).text})."
     return f"Explains {percent(max(r2, 0))} of the variance in {response} here."
+
+
+def outlook(result: ModelResult) -> str:
+    """Give the `expectation` of a result as a further sentence, if any rows were held out."""
+    return f" {expectation(result.heldout, result.heldout_ordered, result.heldout_grouped)}" if result.heldout else ""
 
 
 def expectation(heldout: HeldOut, ordered: HeldOut | None = None, grouped: HeldOut | None = None) -> str:
@@ -95,8 +94,7 @@ def discrimination(figures: Any) -> str:
     )
 
 
-def rows_used(n: int, notes: Sequence[Note]) -> tuple[Paragraph, list[Note]]:
-    """Return the line on how many rows were used, and the notes that are left once it has taken its own."""
-    dropped = [note.message for note in notes if note.code == "dropped_rows"]
-    line = dropped[0] if dropped else f"All {n:,} rows used."
-    return Paragraph(line), [note for note in notes if note.code != "dropped_rows"]
+def rows_used(n: int, notes: Sequence[Note]) -> tuple[str, list[Note]]:
+    """Return the sentence on how many rows were used, and the notes that are left once it has taken its own."""
+    used = next((note.message for note in notes if note.code == "dropped_rows"), f"All {n:,} rows used.")
+    return used, [note for note in notes if note.code != "dropped_rows"]

@@ -32,11 +32,9 @@ def view(result: Improvement) -> Document:
         parts += [Table(("Change", "Gain"), rows, name="The changes"), Paragraph(result.formula)]
     if result.start and result.heldout:
         parts.append(_r2_table(result, result.start, result.heldout))
-    parts.append(Paragraph(" ".join([used.text, *_explanations(result)])))
+    parts.append(Paragraph(" ".join([used, *_explanations(result)])))
     if result.findings:
-        parts.append(
-            Table(("", ""), [[_FINDINGS[finding.code], finding.message] for finding in result.findings], "Findings")
-        )
+        parts.append(Table(("", ""), [[_FINDINGS[each.code], each.message] for each in result.findings], "Findings"))
     methods = _METHODS.format(start=result.start_formula, response=result.response)
     return Document(f"What would raise R² for {result.response}?", headline(result), parts, notes, methods)
 
@@ -83,7 +81,7 @@ def _share(heldout: HeldOut) -> str:
 
 def _r2_table(result: Improvement, start: HeldOut, heldout: HeldOut) -> Table:
     figures = [("Your model", start), ("After the search", heldout)]
-    figures += [("", each) for each in (result.heldout_ordered, result.heldout_grouped) if each]
+    figures += [("", each) for each in result.heldouts[1:]]
     if result.ceiling:
         figures.append((str(result.ceiling_model).capitalize(), result.ceiling))
     rows = [heldout_row(each.on_deviance(), label) for label, each in figures]

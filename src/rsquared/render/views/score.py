@@ -1,32 +1,34 @@
-"""The report on a set of predictions."""
+"""The report on a set of predictions, or on those of several outputs."""
 
 import math
-from collections.abc import Iterator
 
 from rsquared.render.document import Cell, Document, Paragraph, Part, Table
 from rsquared.render.numbers import fixed, interval, percent, significant, whole
 from rsquared.render.views.heldout import discrimination, rows_used
-from rsquared.results.score import Figures, Score
+from rsquared.results.score import Figures, Score, Scores
 from rsquared.wording import listed
 
 
-def view(result: Score) -> Document:
+def view(result: Score | Scores) -> Document:
+    if isinstance(result, Scores):
+        return _outputs_view(result)
     used, notes = rows_used(result.n, result.notes)
     rows: list[list[Cell]] = [["Predictions", *_figures(result)]]
     if every := result.all_rows:
         rows[0][0] = f"The {result.n:,} predicted"
         spread, rmse = interval(every.low, every.high), significant(every.rmse)
         rows.insert(0, [f"All {every.n:,} rows", fixed(every.r2), spread, rmse, "", ""])
-        used = Paragraph(f"Over all rows, the mean stands in for a missing prediction. Elsewhere, {used.text}")
-    if result.group or result.time:
-        used = Paragraph(f"{used.text} Intervals allow for {listed(_dependence(result))}.")
+        used = f"Over all rows, the mean stands in for a missing prediction. Elsewhere, {used}"
+    units = {"groups": result.group, "the order": result.time}
+    if dependence := listed(f"{unit} of {column}" for unit, column in units.items() if column):
+        used += f" Intervals allow for {dependence}."
     if result.adj_r2 is not None:
         rows.append([f"Adjusted for p = {result.p}", fixed(result.adj_r2), *[""] * 4])
     if against := result.baseline:
         label = f"Against {significant(against.value).text}"
         rows.append([label, fixed(against.r2), interval(against.low, against.high), *[""] * 3])
     headings = ("R²", "95% interval", "RMSE", "MAE", "Bias")
-    parts: list[Part] = [Table(("", *headings), rows), used]
+    parts: list[Part] = [Table(("", *headings), rows), Paragraph(used)]
     if result.auc is not None:
         parts.append(Paragraph(discrimination(result)))
     if result.groups:
@@ -38,13 +40,6 @@ def view(result: Score) -> Document:
 def _figures(figures: Figures) -> list[Cell]:
     errors = map(significant, (figures.rmse, figures.mae, figures.bias))
     return [fixed(figures.r2), interval(figures.low, figures.high), *errors]
-
-
-def _dependence(result: Score) -> Iterator[str]:
-    if result.group:
-        yield f"groups of {result.group}"
-    if result.time:
-        yield f"the order of {result.time}"
 
 
 def _headline(result: Score) -> str:
@@ -63,3 +58,25 @@ def _headline(result: Score) -> str:
     if result.baseline:
         answer += f" Against the training mean, R² {'there ' if every else ''}is {fixed(result.baseline.r2).text}."
     return answer
+
+
+def _outputs_view(result: Scores) -> Document:
+    rows: list[list[Cell]] = []
+    for output in result.outputs:
+        scored = output.all_rows or output
+        figures = fixed(scored.r2), interval(scored.low, scored.high), significant(scored.rmse)
+        rows.append([output.actual, output.predicted, whole(scored.n), *figures])
+    table = Table(("Actual", "Predicted", "n", "R²", "95% interval", "RMSE"), rows)
+    pooled = f"Weighted by each output's variance, R² is {fixed(result.r2_weighted).text}."
+    if any(output.all_rows for output in result.outputs):
+        pooled += " An output's mean stands in for each of its missing predictions."
+    title = f"Predictions of {len(rows):,} outputs"
+    return Document(title, _outputs_headline(result), [table, Paragraph(pooled)], result.notes)
+
+
+def _outputs_headline(result: Scores) -> str:
+    if math.isnan(result.r2):
+        return "The mean R² is undefined, because an output is constant."
+    worst = min(result.outputs, key=lambda output: output.overall_r2)
+    lowest = f"The lowest is that of {worst.actual}, {fixed(worst.overall_r2).text}."
+    return f"Over {len(result.outputs):,} outputs, the mean R² is {fixed(result.r2).text}. {lowest}"

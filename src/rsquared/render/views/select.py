@@ -1,22 +1,13 @@
 """The report on a choice of terms."""
 
 import math
-from dataclasses import replace
-from typing import Any
+from itertools import pairwise
 
 from rsquared.core.families import FAMILIES, LINKS
-from rsquared.render.document import Cell, Document, Number, Paragraph, Part, Table
+from rsquared.render.document import Cell, Columns, Document, Number, Paragraph, Part, Table
 from rsquared.render.numbers import fixed, percent
-from rsquared.render.views.heldout import (
-    R2_HEADINGS,
-    changes_answer,
-    expectation,
-    heldout_row,
-    heldouts_on_deviance,
-    rows_used,
-)
+from rsquared.render.views.heldout import R2_HEADINGS, changes_answer, heldout_row, outlook, rows_used
 from rsquared.results.compare import Comparison
-from rsquared.results.record import Records
 from rsquared.results.select import Select, Subset
 from rsquared.wording import counted, listed
 
@@ -26,27 +17,18 @@ _SPELLED_OUT = 3  # terms; a larger subset is given by how it differs from the o
 
 
 def view(result: Select) -> Document:
-    result = on_its_measure(result)
+    result = result.on_deviance()
     used, notes = rows_used(result.n, result.notes)
     if label := FAMILIES[result.family](LINKS[result.link]).label:
-        used = Paragraph(f"{used.text} The models are {label}, and each R² here is of the deviance.")
-    parts: list[Part] = [Paragraph(result.formula), _r2_table(result), used, *_sizes(result)]
+        used += f" The models are {label}, and each R² here is of the deviance."
+    parts: list[Part] = [Paragraph(result.formula), _r2_table(result), Paragraph(used), *_sizes(result)]
     if result.heldout is not None:
         parts.append(Paragraph(_frequencies(result)))
     return Document(f"Which terms predict {result.response}?", headline(result), parts, notes)
 
 
-def on_its_measure(result: Select) -> Select:
-    """Put a GLM's deviance R² in the place of each R²."""
-    if math.isnan(result.deviance_r2):
-        return result
-    sizes = (replace(s, r2=s.deviance_r2, adj_r2=math.nan, heldout_r2=s.heldout_deviance_r2) for s in result.by_size)
-    figures: dict[str, Any] = {
-        "r2": result.deviance_r2,
-        "adj_r2": math.nan,
-        "heldout_r2_all": result.heldout_deviance_r2_all,
-    }
-    return replace(result, by_size=Records(sizes), **figures, **heldouts_on_deviance(result))
+def measure_of(result: Select) -> str:
+    return "R²" if math.isnan(result.deviance_r2) else "Deviance R²"
 
 
 def headline(result: Select) -> str:
@@ -57,8 +39,7 @@ def headline(result: Select) -> str:
     keep = f"Keep {len(result.chosen)} of {counted(candidates, 'term')}: {listed(result.chosen, most=12)}."
     if result.heldout is None:
         return f"{keep} Training R² is {fixed(result.r2).text}, which the search flatters."
-    expected = expectation(result.heldout, result.heldout_ordered, result.heldout_grouped)
-    return f"{keep} {expected}{_all_terms_do_better(result)}"
+    return keep + outlook(result) + _all_terms_do_better(result)
 
 
 def _all_terms_do_better(result: Select) -> str:
@@ -74,47 +55,32 @@ def _all_terms_do_better(result: Select) -> str:
 
 
 def _r2_table(result: Select) -> Table:
-    own = (
-        {"Training": result.r2, "Adjusted": result.adj_r2}
-        if math.isnan(result.deviance_r2)
-        else {"Training": result.r2}
-    )
+    own = {"Training": result.r2} | ({"Adjusted": result.adj_r2} if math.isnan(result.deviance_r2) else {})
     rows: list[list[Cell]] = [[name, fixed(r2), "", "", "flattered by the search"] for name, r2 in own.items()]
-    rows += [heldout_row(h) for h in (result.heldout, result.heldout_ordered, result.heldout_grouped) if h]
+    rows += map(heldout_row, result.heldouts)
     if result.heldout_r2_all is not None and len(result.chosen) < len(result.candidates):
         rows.append(["Held-out", fixed(result.heldout_r2_all), "", "", "with every term kept"])
-    measure = "R²" if math.isnan(result.deviance_r2) else "Deviance R²"
-    return Table(("", measure, *(R2_HEADINGS[2:] if result.heldout else [""] * 3)), rows)
+    return Table(("", measure_of(result), *(R2_HEADINGS[2:] if result.heldout else [""] * 3)), rows)
 
 
 def _sizes(result: Select) -> list[Part]:
     shown = [subset for subset in result.by_size if subset.size <= max(_ROWS, len(result.chosen) + 5)]
     score = result.criterion if result.criterion in ("cp", "aic") else "bic"
-    is_glm = not math.isnan(result.deviance_r2)
-    rows: list[list[Cell]] = []
-    for above, subset in zip([None, *shown], shown, strict=False):
-        size = Number(subset.size, f"* {subset.size}" if subset.terms == result.chosen else str(subset.size))
-        heldout = [] if subset.heldout_r2 is None else [fixed(subset.heldout_r2)]
-        figures = [
-            fixed(subset.r2),
-            fixed(subset.deviance, 1) if is_glm else fixed(subset.adj_r2),
-            *heldout,
-            fixed(getattr(subset, score), 1),
-        ]
-        rows.append([size, *figures, _terms(subset, above)])
-    headings = [
-        "Size",
-        "R²",
-        "Deviance" if is_glm else "Adjusted",
-        *(["Held-out"] if result.heldout else []),
-        CRITERIA[score],
-        "Terms",
-    ]
+    above = {subset.size: before for before, subset in pairwise(shown)}
+    columns: Columns[Subset] = {
+        "Size": lambda s: Number(s.size, f"* {s.size}" if s.terms == result.chosen else str(s.size)),
+        "R²": lambda s: fixed(s.r2),
+        "Adjusted": lambda s: fixed(s.adj_r2),
+        "Deviance": lambda s: "" if math.isnan(result.deviance_r2) else fixed(s.deviance, 1),
+        "Held-out": lambda s: fixed(s.heldout_r2),
+        CRITERIA[score]: lambda s: fixed(getattr(s, score), 1),
+        "Terms": lambda s: _terms(s, above.get(s.size)),
+    }
     best = "The best subset" if result.exact else "The best subset found"
     title = f"{best} of each size" if result.search == "exact" else f"The steps of {result.search} search"
     hidden = len(result.by_size) - len(shown)
     more = f" `--json` gives {counted(hidden, 'larger size')} too." if hidden else ""
-    return [Table(headings, rows, title), Paragraph(_reason(result) + more)]
+    return [Table.of(columns, shown, title).without_blanks(), Paragraph(_reason(result) + more)]
 
 
 def _terms(subset: Subset, above: Subset | None) -> str:
@@ -126,9 +92,8 @@ def _terms(subset: Subset, above: Subset | None) -> str:
 
 def allowance(result: Select | Comparison) -> str:
     """Say how much more held-out error than the lowest the choice may have."""
-    return "one paired standard error" + (
-        ", or what an unrelated series would gain," if result._allows_for_series else ""
-    )
+    series = ", or what an unrelated series would gain," if result._allows_for_series else ""
+    return f"one paired standard error{series}"
 
 
 def _reason(result: Select) -> str:

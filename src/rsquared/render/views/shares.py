@@ -1,10 +1,8 @@
 """The report on the shares of R²."""
 
-from dataclasses import replace
-
-from rsquared.render.document import Cell, Document, Number, Paragraph, Part, Table
+from rsquared.render.document import Columns, Document, Number, Paragraph, Part, Table
 from rsquared.render.numbers import fixed, interval, percent
-from rsquared.render.views.heldout import expectation, heldouts_on_deviance, rows_used
+from rsquared.render.views.heldout import outlook, rows_used
 from rsquared.results.shares import Share, Shares
 from rsquared.wording import listed
 
@@ -12,24 +10,25 @@ _KEY = (
     "Share: the gain in R², averaged over the orders in which terms could enter. "
     "Alone: the gain when it enters first. Unique: when it enters last."
 )
+_COLUMNS: Columns[Share] = {
+    "Term": lambda row: row.term,
+    "Share": lambda row: fixed(row.share),
+    "95% interval": lambda row: "" if row.low is None or row.high is None else interval(row.low, row.high),
+    "Of R²": lambda row: Number(row.fraction, percent(row.fraction)),
+    "Alone": lambda row: fixed(row.alone),
+    "Unique": lambda row: fixed(row.unique),
+    "Partial r": lambda row: fixed(row.partial_r),
+    "Part r": lambda row: fixed(row.part_r),
+}
 
 
 def view(result: Shares) -> Document:
-    result = on_its_measure(result)
+    result = result.on_deviance()
     used, notes = rows_used(result.n, result.notes)
     ranked = sorted(result.terms, key=lambda row: -row.share)
-    headings = ["Term", "Share", *(["95% interval"] if result.bootstrap else []), "Of R²", "Alone", "Unique"]
-    headings += [] if result.pseudo_r2 else ["Partial r", "Part r"]
-    table = Table(headings, [_row(row)[: len(headings)] for row in ranked])
-    parts: list[Part] = [table, Paragraph(_KEY), Paragraph(" ".join([used.text, *_context(result)]))]
+    table = Table.of(_COLUMNS, ranked).without_blanks()
+    parts: list[Part] = [table, Paragraph(_KEY), Paragraph(" ".join([used, *_context(result)]))]
     return Document(result.formula, _headline(result, ranked), parts, notes)
-
-
-def on_its_measure(result: Shares) -> Shares:
-    """Put a GLM's deviance R² in the place of each R²."""
-    if result.pseudo_r2 is None:
-        return result
-    return replace(result, r2=result.pseudo_r2.deviance, **heldouts_on_deviance(result))
 
 
 def _headline(result: Shares, ranked: list[Share]) -> str:
@@ -43,18 +42,11 @@ def _headline(result: Shares, ranked: list[Share]) -> str:
     return f"{r2}. The largest share is that of {first.term} ({fixed(first.share).text}), then {others}."
 
 
-def _row(row: Share) -> list[Cell]:
-    limits = [] if row.low is None or row.high is None else [interval(row.low, row.high)]
-    gains = map(fixed, (row.alone, row.unique, row.partial_r, row.part_r))
-    return [row.term, fixed(row.share), *limits, Number(row.fraction, percent(row.fraction)), *gains]
-
-
 def _context(result: Shares) -> list[str]:
     sentences = []
     if result.bootstrap:
         sentences.append(f"Intervals are from {result.bootstrap:,} bootstrap samples of {result.resampled}.")
     if result.heldout is not None:
-        expected = expectation(result.heldout, result.heldout_ordered, result.heldout_grouped)
         measure = "deviance R²" if result.pseudo_r2 else "R²"
-        sentences.append(f"The shares are of training {measure}, which is {percent(result.r2)}. {expected}")
+        sentences.append(f"The shares are of training {measure}, which is {percent(result.r2)}.{outlook(result)}")
     return sentences

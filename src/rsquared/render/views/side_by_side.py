@@ -20,14 +20,10 @@ _STARS = "* p < 0.05, ** p < 0.01, *** p < 0.001."
 _FIGURES: dict[str, Callable[[ComparedModel], Number]] = {
     "R²": lambda model: fixed(model.r2),
     "Adjusted R²": lambda model: fixed(model.adj_r2),
-    "Held-out R²": lambda model: fixed(model.heldout.r2 if model.heldout else math.nan),
+    "Held-out R²": lambda model: fixed(model.heldout and model.heldout.r2),
     "Deviance R²": lambda model: fixed(model.deviance_r2),
-    "Held-out deviance R²": lambda model: fixed(
-        model.heldout.on_deviance().r2 if model.heldout and not math.isnan(model.deviance_r2) else math.nan
-    ),
-    "Held-out AUC": lambda model: fixed(
-        math.nan if model.heldout is None or model.heldout.auc is None else model.heldout.auc
-    ),
+    "Held-out deviance R²": lambda m: fixed(None if math.isnan(m.deviance_r2) else m.heldout and m.heldout.deviance_r2),
+    "Held-out AUC": lambda model: fixed(model.heldout and model.heldout.auc),
     "R² change": lambda model: fixed(model.r2_change),
     "F change": lambda model: fixed(model.f, 2),
     "χ² of the change": lambda model: fixed(model.lr, 2),
@@ -51,9 +47,8 @@ def side_by_side(result: Comparison) -> list[Part]:
         title = "The models side by side, continued" if start else "The models side by side"
         rows = [*_coefficient_rows(coefficients), *figures]
         parts.append(Table(headings, rows, title, centred=True, footer=len(figures)))
-    key = _KEYS[shown].format(
-        " or ".join(dict.fromkeys(str(model._ratio_name) for model in result.models)).capitalize()
-    )
+    ratio_names = dict.fromkeys(str(model._ratio_name) for model in result.models)
+    key = _KEYS[shown].format(" or ".join(ratio_names).capitalize())
     rescaled = any(note.code == "rescaled" for note in result.notes)
     scales = " Coefficients are on the scale of each model's own response." if rescaled else ""
     return [*parts, Paragraph(f"{key} {_STARS}{scales}")]
@@ -76,9 +71,9 @@ def _cells(row: Coefficient, shown: str) -> tuple[Cell, Cell]:
     """Return the figure with its stars, and what stands below it."""
     if math.isnan(row.estimate):
         return Number(math.nan, row._absence), ""
-    value, se = (
-        (row.beta, row.se * row.beta / (row.estimate or math.nan)) if shown == "beta" else (row.estimate, row.se)
-    )
+    value, se = row.estimate, row.se
+    if shown == "beta":
+        value, se = row.beta, se * row.beta / (value or math.nan)
     below = f"({significant(se, 3).text})"
     if shown == "ratios":
         ratio = Ratio.of(row)

@@ -5,11 +5,12 @@ import math
 import numpy as np
 
 from rsquared.core.batch import Array
-from rsquared.render.document import Number
-from rsquared.render.numbers import UNDEFINED, fixed
+from rsquared.render.document import UNDEFINED, Number
+from rsquared.render.numbers import fixed
 from rsquared.results.track import BANDS, Track, Tracked
 from rsquared.wording import listed
 
+EVERY_DATE = "For every date's figures, use --rolling-out FILE.csv, or rolling_table() in Python."
 _BARS = "▁▂▃▄▅▆▇█"
 _SPARK = 24  # characters
 
@@ -48,10 +49,6 @@ def interval_of(row: Tracked) -> str:
     if row.high - row.low < 0.02 or row.high >= 0.995:
         return f"{score_of(row.low).text} to {score_of(row.high).text}"
     return f"{100 * row.low:.0f} to {100 * row.high:.0f}"
-
-
-def least_of(result: Track) -> str:
-    return f"{100 * (result.min_r2 or 0):g}"
 
 
 def kept_of(row: Tracked) -> str:

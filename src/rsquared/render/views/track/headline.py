@@ -3,15 +3,7 @@
 import math
 from collections import Counter
 
-from rsquared.render.views.track.cells import (
-    as_fee,
-    benchmark_of,
-    earned,
-    interval_of,
-    least_of,
-    score_of,
-    spans_a_year,
-)
+from rsquared.render.views.track.cells import as_fee, benchmark_of, earned, interval_of, score_of, spans_a_year
 from rsquared.results.track import BANDS, CORRECTIONS, Track, Tracked
 from rsquared.wording import counted, listed
 
@@ -25,7 +17,7 @@ def headline(result: Track, rows: list[Tracked]) -> str:
         kept = [row.asset for row in rows if row.keep]
         reach = f"{len(kept):,} of {counted(len(rows), 'asset')} {'reaches' if len(kept) == 1 else 'reach'}"
         names = f": {listed(kept)}" if kept else ""
-        answer = f"{reach} an R² of {least_of(result)} against {benchmark_of(rows)}{names}."
+        answer = f"{reach} an R² of {100 * result.min_r2:g} against {benchmark_of(rows)}{names}."
         if inverse := [row.asset for row in rows if not row.keep and row.r2 >= result.min_r2]:
             answer += f" That leaves out {listed(inverse, most=3)}, whose beta is negative."
     else:
@@ -65,7 +57,7 @@ def _about_one(result: Track, row: Tracked, caveats: str) -> str:
     if row.beta < 0 and (row.band != "low" or row.r2 >= (result.min_r2 or 1)):
         said += " But it moves the opposite way" + ("." if result.min_r2 is None else ", so it is not kept.")
     elif result.min_r2:
-        said += f" It {'reaches' if row.keep else 'is below'} {least_of(result)}."
+        said += f" It {'reaches' if row.keep else 'is below'} {100 * result.min_r2:g}."
     said += _latest(row)
     if row.style:
         weights = sorted(row.style.weights.items(), key=lambda pair: -pair[1])

@@ -2,13 +2,15 @@
 
 import math
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
+from functools import partial
 
 import numpy as np
 
-from rsquared.render.document import Cell, Number, Paragraph, Part, Table
-from rsquared.render.numbers import UNDEFINED, fixed, p_value, whole
+from rsquared.render.document import Cell, Columns, Number, Paragraph, Part, Table
+from rsquared.render.numbers import fixed, p_value, whole
 from rsquared.render.views.track.cells import (
+    EVERY_DATE,
     as_fee,
     as_percent,
     earned,
@@ -22,9 +24,6 @@ from rsquared.render.views.track.cells import (
 from rsquared.results.track import Loading, Rolling, Track, Tracked
 from rsquared.wording import counted, listed
 
-RowColumns = dict[str, Callable[[Tracked], Cell]]
-MOST_IN_FULL, SHOWN = 30, 15  # assets; of any more, a terminal shows only the first few
-EVERY_DATE = "For every date's figures, use --rolling-out FILE.csv, or rolling_table() in Python."
 _MEANING = (
     "R² runs from 0 to 100: high from 70, average from 40. It measures following the benchmark, not performance. "
     "Alpha and tracking error (TE) are annualised."
@@ -36,54 +35,29 @@ _RETURNS_MEANING = (
 
 
 def full_parts(result: Track, rows: list[Tracked]) -> list[Part]:
-    parts: list[Part] = [
-        *_summary(result, rows),
-        *_returns(rows),
-        *_recent(rows),
-        *_fees(rows),
-        *_histories(result, rows),
-    ]
-    parts += [*_holdings(result), *_candidates(rows), *_factors(rows), *_style(rows), *_rolling(rows)]
-    return [*parts, *not_scored(result.results), *how_read(result)]
+    if not rows:
+        return []
+    summary = Table.of(_main_columns(result, rows), rows, _title(result, rows)).without_blanks()
+    parts = [*_returns(rows), *_recent(rows), *_fees(rows), *_histories(rows), *_holdings(result), *_candidates(rows)]
+    return [summary, Paragraph(_MEANING), *parts, *_factors(rows), *_style(rows), *_rolling(rows)]
 
 
-def brief_parts(result: Track, rows: list[Tracked]) -> list[Part]:
+def brief_parts(result: Track, rows: list[Tracked], shown: int) -> list[Part]:
     """Fit a large screen on a page."""
-    shown, few = rows[:SHOWN], rows[:5]
-    columns = _main_columns(result, rows)
+    if not rows:
+        return []
+    columns, few = _main_columns(result, rows), rows[:5]
     del columns["Adj. R²"], columns["Band"]
     if len({row.index for row in rows}) > 1:
         columns["Best fit"] = lambda row: str(row.index)
-    parts: list[Part] = [table_of(columns, shown, _title(result, rows))] if rows else []
-    parts += [only_first(len(shown), result), Paragraph(_MEANING)]
+    summary = Table.of(columns, rows[:shown], _title(result, rows)).without_blanks()
     details = [*_fees(few), *_style(few), *_rolling(few), *_factors(few[:1])] or [*_returns(few)]
-    parts += [part for part in details if isinstance(part, Table)]
-    return [*parts, *not_scored(result.results, most=3), *how_read(result)]
+    return [summary, Paragraph(_MEANING), *(part for part in details if isinstance(part, Table))]
 
 
-def table_of(columns: RowColumns, rows: Sequence[Tracked], title: str) -> Table:
-    """Make a table of those columns that have a value in some row."""
-    used = {heading: cell for heading, cell in columns.items() if any(_is_defined(cell(row)) for row in rows)}
-    return Table(list(used), [[cell(row) for cell in used.values()] for row in rows], title)
-
-
-def not_scored(rows: Sequence[Tracked], most: int | None = None) -> list[Part]:
-    cells = [[row.asset, row.reason] for row in rows if row.reason][:most]
-    return [Table(["Asset", "Reason"], cells, "Not scored")] if cells else []
-
-
-def how_read(result: Track) -> list[Part]:
-    return [Paragraph(note.message) for note in result.notes if note.code == "read_as"]
-
-
-def only_first(shown: int, result: Track) -> Paragraph:
-    advice = "For every row, use --out FILE.csv, or save() in Python."
-    return Paragraph(f"These are the first {shown} of {len(result.results):,} assets. {advice}")
-
-
-def _main_columns(result: Track, rows: list[Tracked]) -> RowColumns:
+def _main_columns(result: Track, rows: list[Tracked]) -> Columns[Tracked]:
     # Only the odd ones out are marked, to keep the table narrow.
-    usual = Counter(row.frequency for row in rows).most_common(1)[0][0] if rows else None
+    usual = Counter(row.frequency for row in rows).most_common(1)[0][0]
     return {
         "Asset": lambda row: row.asset if row.frequency == usual else f"{row.asset} ({row.frequency})",
         "R²": lambda row: score_of(row.r2, result.min_r2),
@@ -97,18 +71,12 @@ def _main_columns(result: Track, rows: list[Tracked]) -> RowColumns:
     }
 
 
-def _summary(result: Track, rows: list[Tracked]) -> Iterator[Part]:
-    if rows:
-        yield table_of(_main_columns(result, rows), rows, _title(result, rows))
-        yield Paragraph(_MEANING)
-
-
 def _title(result: Track, rows: list[Tracked]) -> str:
     periods = {f"{counted(row.n, kind_of_return(result, row))}, {row.first} to {row.last}" for row in rows}
     return periods.pop() if len(periods) == 1 else "Each asset over its own history"
 
 
-def _histories(result: Track, rows: list[Tracked]) -> Iterator[Table]:
+def _histories(rows: list[Tracked]) -> Iterator[Table]:
     if len({(row.frequency, row.n, row.first, row.last) for row in rows}) > 1:
         cells: list[list[Cell]] = [
             [row.asset, str(row.frequency), whole(row.n), str(row.first), str(row.last)] for row in rows
@@ -142,33 +110,22 @@ def _returns(rows: list[Tracked]) -> Iterator[Part]:
 
 def _recent(rows: list[Tracked]) -> Iterator[Table]:
     if rows := [row for row in rows if not math.isnan(row.r2_3y) or not math.isnan(row.r2_5y)]:
-        columns: RowColumns = {
-            "Asset": lambda row: row.asset,
-            "3 years": lambda row: score_of(row.r2_3y),
-            "5 years": lambda row: score_of(row.r2_5y),
-            "10 years": lambda row: score_of(row.r2_10y),
-        }
-        yield table_of(columns, rows, "R² over the last years")
+        cells: list[list[Cell]] = [[row.asset, *map(score_of, (row.r2_3y, row.r2_5y, row.r2_10y))] for row in rows]
+        yield Table(["Asset", "3 years", "5 years", "10 years"], cells, "R² over the last years").without_blanks()
 
 
 def _fees(rows: list[Tracked]) -> Iterator[Table]:
     if costs := {row.asset: row.fee for row in rows if row.fee}:
-        cells: list[list[Cell]] = [
-            [
-                asset,
-                as_fee(cost.fee),
-                as_percent(cost.active_weight, places=0),
-                as_fee(cost.active_fee),
-                "yes" if cost.closet_indexer else "no",
-            ]
-            for asset, cost in costs.items()
-        ]
+        cells: list[list[Cell]] = []
+        for asset, cost in costs.items():
+            active = as_percent(cost.active_weight, places=0), as_fee(cost.active_fee)
+            cells.append([asset, as_fee(cost.fee), *active, "yes" if cost.closet_indexer else "no"])
         title = f"What the fee buys, if an index fund costs {as_fee(next(iter(costs.values())).index_fee).text} a year"
         yield Table(["Asset", "Fee", "Active part", "Fee on that part", "Closet indexer"], cells, title)
 
 
 def _candidates(rows: list[Tracked]) -> Iterator[Table]:
-    if rows and rows[0].candidates:
+    if rows[0].candidates:
         cells: list[list[Cell]] = [
             [row.asset, str(row.index), *(score_of(option.r2) for option in row.candidates or ())] for row in rows
         ]
@@ -180,7 +137,7 @@ def _factors(rows: list[Tracked]) -> Iterator[Table]:
     for row in rows:
         if fit := row.factors:
             alpha, *loadings = fit.loadings
-            cells = [_loading("alpha, a period", alpha, _fine_percent)]
+            cells = [_loading("alpha, a period", alpha, partial(as_percent, places=3))]
             cells += [_loading(loading.term, loading, fixed) for loading in loadings]
             title = (
                 f"{row.asset} on the factors: R² {score_of(fit.r2).text}, adjusted {score_of(fit.adj_r2).text} "
@@ -216,11 +173,3 @@ def _rolling_cells(rolling: Rolling) -> list[Cell]:
     r2 = rolling.r2
     extremes = (score_of(float(pick.reduce(r2))) for pick in (np.fmin, np.fmax))
     return [spark_of(r2), *extremes, score_of(float(r2[-1])), fixed(float(rolling.beta[-1]), 2)]
-
-
-def _fine_percent(share: float) -> Number:
-    return as_percent(share, places=3)
-
-
-def _is_defined(cell: Cell) -> bool:
-    return cell != UNDEFINED if isinstance(cell, str) else not math.isnan(cell.value)

@@ -1,39 +1,17 @@
-"""The report of `track` with no index: how straight each price's trend is."""
+"""The parts of the report of `track` with no index, which says how straight each price's trend is."""
 
 import math
 
-from rsquared.render.document import Document, Number, Paragraph, Part, Table
+from rsquared.render.document import Columns, Number, Paragraph, Part, Table
 from rsquared.render.numbers import percent, significant
-from rsquared.render.views.track import closing_notes, tables
-from rsquared.render.views.track.cells import kept_of, ranked, score_of, spark_of
-from rsquared.render.views.track.headline import caveats
+from rsquared.render.views.track.cells import EVERY_DATE, kept_of, score_of, spark_of
 from rsquared.results.track import Rolling, Track, Tracked, Trend
 from rsquared.wording import counted, listed
 
-_METHODS = (
+METHODS = (
     "R² is that of least squares of price on time, in each window of prices. The random walk's level is the exact "
     "95th percentile of that R² for a walk with independent normal steps and no drift."
 )
-
-
-def view(result: Track) -> Document:
-    rows = ranked(result)
-    rolling, trend = parts_of(rows[0])
-    meaning = Paragraph(
-        f"R² runs from 0 to 100, and says how close the {'log ' if result.log else ''}price has kept to a straight "
-        f"line. It says nothing of what comes next. A random walk passes {score_of(trend.random_walk_r2).text} "
-        f'in 5% of windows of {rolling.window:,} prices; "Above" is the share of windows in which the asset did.'
-    )
-    rest: list[Part] = [meaning, *tables.how_read(result), Paragraph(tables.EVERY_DATE)]
-    brief = None
-    if len(result.results) > tables.MOST_IN_FULL:
-        shown = rows[: tables.SHOWN]
-        brief = [_table(result, shown), tables.only_first(len(shown), result), *rest]
-        brief += tables.not_scored(result.results, most=3)
-    title = f"Trend: {listed((row.asset for row in result.results), most=4)}"
-    parts = [_table(result, rows), *rest, *tables.not_scored(result.results)]
-    headline = _headline(result, rows) + caveats(result, rows)
-    return Document(title, headline, parts, closing_notes(result), _METHODS, brief_parts=brief)
 
 
 def parts_of(row: Tracked) -> tuple[Rolling, Trend]:
@@ -41,7 +19,7 @@ def parts_of(row: Tracked) -> tuple[Rolling, Trend]:
     return row.rolling, row.trend
 
 
-def _headline(result: Track, rows: list[Tracked]) -> str:
+def headline(result: Track, rows: list[Tracked]) -> str:
     row, (rolling, trend) = rows[0], parts_of(rows[0])
     level = f"the {score_of(trend.random_walk_r2).text} that a random walk passes 5% of the time"
     over = f"Over the latest {rolling.window:,} {row.frequency} prices"
@@ -57,8 +35,8 @@ def _headline(result: Track, rows: list[Tracked]) -> str:
     return f"{over}, {row.asset} {slope}, with an R² against time of {score}. That is {side} {level}."
 
 
-def _table(result: Track, rows: list[Tracked]) -> Table:
-    columns: tables.RowColumns = {
+def parts(result: Track, rows: list[Tracked]) -> list[Part]:
+    columns: Columns[Tracked] = {
         "Asset": lambda row: row.asset,
         "R²": lambda row: score_of(row.r2, result.min_r2),
         "Trend": lambda row: parts_of(row)[1].direction,
@@ -70,4 +48,11 @@ def _table(result: Track, rows: list[Tracked]) -> Table:
     if len(ends := {row.last for row in rows}) > 1:
         columns["Ends"] = lambda row: str(row.last)
     until = f", to {ends.pop()}" if len(ends) == 1 else ""
-    return tables.table_of(columns, rows, f"Price against time in the latest window{until}")
+    rolling, trend = parts_of(rows[0])
+    meaning = Paragraph(
+        f"R² runs from 0 to 100, and says how close the {'log ' if result.log else ''}price has kept to a straight "
+        f"line. It says nothing of what comes next. A random walk passes {score_of(trend.random_walk_r2).text} "
+        f'in 5% of windows of {rolling.window:,} prices; "Above" is the share of windows in which the asset did.'
+    )
+    table = Table.of(columns, rows, f"Price against time in the latest window{until}").without_blanks()
+    return [table, meaning, Paragraph(EVERY_DATE)]
