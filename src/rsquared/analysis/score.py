@@ -147,16 +147,7 @@ def _all_rows(accuracy: Accuracy, unpredicted: Moments) -> AllRows:
     actual = accuracy.actual + unpredicted
     rss = accuracy.rss + unpredicted.about(actual.mean)
     r2, rmse = r_squared(rss, actual.squares), math.sqrt(rss / actual.weight)
-    return AllRows(
-        n=actual.count,
-        n_missing=unpredicted.count,
-        r2=r2,
-        low=math.nan,
-        high=math.nan,
-        rmse=rmse,
-        _rss=rss,
-        _tss=actual.squares,
-    )
+    return AllRows(actual.count, unpredicted.count, r2, math.nan, math.nan, rmse, rss, actual.squares)
 
 
 def score_several(table: ScoredTable, p: int | None) -> Comparison:
@@ -204,13 +195,12 @@ def score_several(table: ScoredTable, p: int | None) -> Comparison:
 
 def score_outputs(outputs: Sequence[Score]) -> Scores:
     """Gather the scores of several outputs, with the two averages that scikit-learn's r2_score offers."""
-    r2 = [output.overall_r2 for output in outputs]
-    rss = [output.rss if not output.all_rows else output.all_rows._rss for output in outputs]
-    tss = [output.tss if not output.all_rows else output.all_rows._tss for output in outputs]
+    sums = [(o.all_rows._rss, o.all_rows._tss) if o.all_rows else (o.rss, o.tss) for o in outputs]
     common = [note for note in outputs[0].notes if all(note in output.notes for output in outputs)]
     own = [Note(n.code, f"{output.actual}: {n.message}") for output in outputs for n in output.notes if n not in common]
-    weighted = r_squared(sum(rss), sum(tss))
-    return Scores(r2=sum(r2) / len(r2), r2_weighted=weighted, outputs=Records(outputs), notes=[*common, *own])
+    weighted = r_squared(*map(sum, zip(*sums, strict=True)))
+    mean = sum(output.overall_r2 for output in outputs) / len(outputs)
+    return Scores(r2=mean, r2_weighted=weighted, outputs=Records(outputs), notes=[*common, *own])
 
 
 def gated(result: Score | Scores | Comparison, least: float) -> Score | Scores | Comparison:

@@ -6,6 +6,7 @@ import numpy as np
 
 from rsquared.core.batch import Array
 from rsquared.core.markets.rolling import rolling_fit
+from rsquared.engine.passes.workers import CORES, on_threads
 from rsquared.errors import DataError
 from rsquared.options.declaring import checked_count
 from rsquared.sources.prices.dated_table import is_pandas
@@ -52,7 +53,7 @@ def _by_column(y: Array, x: Array, window: int) -> Array:
         return rolling_fit(y, x, window)[0]
     from rsquared.core.markets.rolling_kernel import compiled_r2
 
-    return compiled_r2(y, x, window)
+    return compiled_r2(y, x, window, on_threads, CORES)
 
 
 def _rescaled(values: Array) -> Array:

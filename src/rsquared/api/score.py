@@ -193,11 +193,8 @@ def _columns_of(given: Any, role: str) -> list[_Named]:
 def _paired(actuals: list[_Named], sets: list[_Named]) -> list[_Named]:
     """Order the predictions as the outputs are: by name if they have the same names, and otherwise as they come."""
     by_name = {name: (f"predicted {name}", value) for name, value in sets}
-    return (
-        [by_name[name] for name, _ in actuals]
-        if by_name.keys() == dict(actuals).keys() and not isinstance(sets[0][1], str)
-        else sets
-    )
+    is_by_name = by_name.keys() == dict(actuals).keys() and not isinstance(sets[0][1], str)
+    return [by_name[name] for name, _ in actuals] if is_by_name else sets
 
 
 def _joined(

@@ -50,9 +50,8 @@ def validate(
     columns = list(getattr(X, "columns", ()))
     named = {role: find_name(value, columns) for role, value in roles.items() if isinstance(value, str)}
     options = roles | {role: X[name] for role, name in named.items()}
-    for inputs, values in filter(
-        None, [(X, y), test, *((X, value) for value in options.values() if value is not None)]
-    ):
+    pairs = [(X, y), test, *((X, value) for value in options.values() if value is not None)]
+    for inputs, values in filter(None, pairs):
         _check_paired(inputs, values)
     if named:  # as "." does, keep them from the model
         predictors = [name for name in columns if name not in named.values()]

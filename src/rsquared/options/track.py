@@ -16,6 +16,7 @@ from rsquared.options.declaring import Options, checked_word, choice, count, opt
 from rsquared.wording import listed, quoted
 
 FEWEST_RETURNS = 5
+HIGHEST_RATE = 0.16  # of interest a year, on average
 _FREQUENCIES = [frequency.word for frequency in Frequency]
 _PERIODS = dict(zip(("day", "week", "month", "quarter", "year"), _FREQUENCIES, strict=True)) | {"annual": "yearly"}
 _UNITS = ["prices", "returns", "percent", "gross"]
@@ -69,6 +70,19 @@ def _fees(flag: str, given: Any) -> float | dict[str, float]:
     return {str(name).strip(): _fee(flag, fee) for name, fee in pairs} if pairs else _fee(flag, given)
 
 
+def _risk_free(flag: str, given: Any) -> Any:
+    """Read "3%", 3 or 0.03 as 0.03. Anything but a number is a series, and is left as it is."""
+    if (parsed := number(given)) is None:
+        return given
+    value, in_percent = parsed
+    if not in_percent and HIGHEST_RATE < abs(value) < 1:
+        raise OptionError(f'`{flag} {value:g}` is unclear. Write "{value:g}%" or "{100 * value:g}%".')
+    rate = value / 100 if in_percent or abs(value) >= 1 else value
+    if not -1 < rate <= 10:
+        raise OptionError(f'`{flag}` is a rate a year, such as "3%", not {quoted(given)}.')
+    return rate
+
+
 def _days_in(flag: str, given: Any) -> tuple[int, int]:
     """Return the first and last day of a year, a month or a date."""
     found = re.fullmatch(r"(\d{4}(?:-\d\d){0,2})(?:[T ].*)?", str(given).strip())
@@ -104,7 +118,9 @@ class TrackOptions(Options):
     min_r2: float | None = option(
         "R2", "Keep the assets that reach this R², such as 70, with a beta above 0.", check=_least_r2
     )
-    risk_free: Any = option("RATE|SERIES", 'Use excess returns, over a yearly rate such as "3%", or over a series.')
+    risk_free: Any = option(
+        "RATE|SERIES", 'Use excess returns, over a yearly rate such as "3%", or over a series.', check=_risk_free
+    )
     holdings: Any = option("WEIGHTS", 'Score a portfolio first: "A=60,B=40", "equal", or a table such as a broker\'s.')
     factors: Any = option("SERIES", "Fit several factors at once. Their RF is the risk-free rate.", repeatable=True)
     lags: int | None = count(0, "The lags of the factors' Newey-West errors.")

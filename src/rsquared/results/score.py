@@ -40,7 +40,7 @@ class AgainstBaseline(Record):
     high: float
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True)
 class AllRows(Record):
     """The score on every row with an actual value, their mean standing in for each missing prediction."""
 

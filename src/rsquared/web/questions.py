@@ -107,7 +107,7 @@ def series_in(job: Job) -> tuple[list[OfferedSeries], dict[str, str]]:
     series, faults = [], {}
     for key, file in job.files.items():
         try:
-            names = [history.name for history in loader.load(file, "asset").layout.main]
+            names = [history.name for history in loader.load(file, "asset").main]
         except RSquaredError as error:
             faults[key] = str(error)
             continue

@@ -64,7 +64,7 @@ def _has_factor(term: Term) -> bool:
 class _EffectMaker:
     def __init__(self, model: Model, covariance: Covariance | None) -> None:
         self.model, self.covariance, self.layout = model, covariance, model.layout
-        self.fields = model.rows.scan.dataset.fields
+        self.fields, self._slopes = model.rows.scan.dataset.fields, np.nan_to_num(model.estimates[1:])
 
     @cached_property
     def sample(self) -> RandomSample:
@@ -99,11 +99,8 @@ class _EffectMaker:
             shown += len(near)
             if len(near):
                 # A curve is drawn only as far as its rows go, to the next point of the grid.
-                first, last = (
-                    np.searchsorted(x, places[near].min(), "right") - 1,
-                    np.searchsorted(x, places[near].max()),
-                )
-                mean = self._mean(x[first : last + 1], contrasts(grid[first : last + 1]), positions)
+                span = slice(x.searchsorted(places[near].min(), "right") - 1, x.searchsorted(places[near].max()) + 1)
+                mean = self._mean(x[span], contrasts(grid[span]), positions)
                 dots = self._partial_residuals(places[near], contrasts(column[near]) @ self._slopes[positions], near)
                 curves.append(EffectCurve(label, mean, dots))
         link, response = self.model.family.link.name, self.layout.response_name
@@ -117,10 +114,6 @@ class _EffectMaker:
             binned=self.model.family.is_binary,
             is_partial=shown < self.model.n,
         )
-
-    @cached_property
-    def _slopes(self) -> Array:
-        return np.nan_to_num(self.model.estimates[1:])
 
     def _encoded(self, positions: Indices, given: Mapping[str, Column]) -> Array:
         """Return some of the model's columns, for rows with these values and typical ones elsewhere."""
@@ -169,13 +162,11 @@ class _EffectMaker:
         rows = list({column[row]: row for row in (self._quantile_row(name, q) for q in (0.1, 0.5, 0.9))}.values())
         rows = rows if len(rows) > 1 else [int(column.argmin()), int(column.argmax())]
         nearest = np.abs(column - column[rows, None]).argmin(axis=0)
-        labels = [
-            level_name(v, kind) if kind is Kind.DATE else f"{v:.4g}" if abs(v) < 1e3 else f"{v:.0f}"
-            for v in column[rows]
-        ]
-        return [
-            (label, row, np.flatnonzero(nearest == i)) for i, (label, row) in enumerate(zip(labels, rows, strict=True))
-        ]
+
+        def label(v: float) -> str:
+            return level_name(v, kind) if kind is Kind.DATE else f"{v:.4g}" if abs(v) < 1e3 else f"{v:.0f}"
+
+        return [(label(column[row]), row, np.flatnonzero(nearest == i)) for i, row in enumerate(rows)]
 
     def _axis(
         self, name: str, column: Column, encode: Callable[[Array], Array]
@@ -209,9 +200,8 @@ class _EffectMaker:
         # Each bin holds as much of the information, and so of the rarer outcome.
         order = np.argsort(x, kind="stable")
         shares = np.cumsum(weights[order]) / weights.sum()
-        bins = np.unique(
-            np.searchsorted(x[order][np.searchsorted(shares, np.arange(1, _BINS) / _BINS)], x), return_inverse=True
-        )[1]
+        edges = x[order][shares.searchsorted(np.arange(1, _BINS) / _BINS)]
+        bins = np.unique(edges.searchsorted(x), return_inverse=True)[1]
         sums = np.array([np.bincount(bins, weights * values) for values in (1, x, effect + residuals)])
         return Curve(sums[1] / sums[0], sums[2] / sums[0])
 

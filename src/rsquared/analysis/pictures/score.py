@@ -18,10 +18,7 @@ class ScorePictures:
 
     def __init__(self, scan: Scan, actual: str, predicted: str, rss: float) -> None:
         self.scan, self.names, self.rss = scan, (actual, predicted), rss
-
-    @property
-    def weighted(self) -> bool:
-        return self.scan.row_filter.weights is not None
+        self.weighted = scan.row_filter.weights is not None
 
     @property
     def predicted(self) -> Scatter:

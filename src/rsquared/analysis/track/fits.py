@@ -1,6 +1,7 @@
 """The four models: the best single index, several factors, a mix of styles, and a price's own trend."""
 
 import math
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -27,13 +28,13 @@ class BenchmarkFit(NamedTuple):
     benchmark: Array  # the returns that the asset is set against; for a trend, its prices
 
 
-def index_fit(sample: ReturnSample, window: int | None) -> BenchmarkFit:
+def index_fit(sample: ReturnSample) -> BenchmarkFit:
     """Fit whichever index has the highest R², all being measured on the same dates."""
     lines = {name: fit_line(sample.y, x) for name, x in sample.xs.items() if not is_flat(x)}
     if not lines:
-        return BenchmarkFit({"reason": undefined(listed(map(quoted, sample.xs)))}, sample.y)
+        return undefined(sample.xs)
     index = max(lines, key=lambda name: lines[name].r2)
-    line, x, per_year = lines[index], sample.xs[index], sample.aligned.per_year
+    line, x = lines[index], sample.xs[index]
     figures = {
         "index": index,
         "r2": line.r2,
@@ -45,16 +46,14 @@ def index_fit(sample: ReturnSample, window: int | None) -> BenchmarkFit:
         "beta_se": line.slope_se,
         "alpha": line.intercept,
         "alpha_se": line.intercept_se,
-        "alpha_annual": line.intercept * per_year,
         "tracking_error": line.gap_sd,
-        "tracking_error_annual": line.gap_sd * math.sqrt(per_year),
     }
     figures |= returns_against(sample, index, line.gap_sd if sample.y is sample.plain_y else None)
     figures |= recent_r2(sample, index)
     if len(sample.xs) > 1:
         scores = (IndexCandidate(name, lines[name].r2 if name in lines else math.nan) for name in sample.xs)
         figures["candidates"] = Records(scores)
-    if window and window <= len(x):
+    if (window := sample.window) and window <= len(x):
         r2, beta = (values[window - 1 :, 0] for values in rolling_fit(sample.y[:, None], x, window))
         dates = sample.aligned.frequency.labels(sample.aligned.days[window - 1 :])
         figures["rolling"] = Rolling(window, dates, r2, beta)
@@ -67,7 +66,7 @@ def factor_fit(sample: ReturnSample, lags: int | None) -> BenchmarkFit:
     summary = Summary.of(x, y)
     solution = solve(summary)
     if solution.rank == 1:
-        return BenchmarkFit({"reason": undefined(listed(map(quoted, sample.xs)))}, y)
+        return undefined(sample.xs)
     lags = int(0.75 * np.cbrt(n)) if lags is None else lags  # Stock and Watson's rule of thumb
     meat = LaggedProducts.of(solution.whitened(x) * solution.residuals(x, y), min(lags, 100 * n)).meat
     df, newey_west = n - solution.rank, standard_errors(solution.covariance_root, meat)
@@ -82,8 +81,7 @@ def factor_fit(sample: ReturnSample, lags: int | None) -> BenchmarkFit:
     line = fit_line(y, fitted, slopes=solution.rank - 1)
     model = FactorFit(sample.aligned.frequency.word, *sample.extent, r2, adjusted(r2, n, solution.rank), lags, loadings)
     figures = {"factors": model, "r2": r2, "low": line.low, "high": line.high, "adj_r2": model.adj_r2}
-    figures |= {"alpha": alpha.estimate, "alpha_se": alpha.se}
-    return BenchmarkFit(figures | {"alpha_annual": alpha.estimate * sample.aligned.per_year}, fitted - alpha.estimate)
+    return BenchmarkFit(figures | {"alpha": alpha.estimate, "alpha_se": alpha.se}, fitted - alpha.estimate)
 
 
 def style_fit(sample: ReturnSample) -> BenchmarkFit:
@@ -100,10 +98,8 @@ def style_fit(sample: ReturnSample) -> BenchmarkFit:
         selection_return=float(gap.mean()),
         weights=dict(zip(sample.xs, weights.tolist(), strict=True)),
     )
-    spread, per_year = float(gap.std(ddof=1)), sample.aligned.per_year
-    figures = {"style": model, "r2": model.r2, "tracking_error": spread}
-    figures |= {"alpha": model.selection_return, "alpha_annual": model.selection_return * per_year}
-    return BenchmarkFit(figures | {"tracking_error_annual": spread * math.sqrt(per_year)}, mix)
+    figures = {"style": model, "r2": model.r2, "alpha": model.selection_return}
+    return BenchmarkFit(figures | {"tracking_error": float(gap.std(ddof=1))}, mix)
 
 
 def trend_fit(sample: ReturnSample, window: int, log: bool) -> BenchmarkFit:
@@ -130,5 +126,6 @@ def _prices(sample: ReturnSample) -> Array:
     return growth / growth[-1] * series.values[max(series.days.searchsorted(sample.aligned.days[-1], "right") - 1, 0)]
 
 
-def undefined(names: str) -> str:
-    return f"R² is undefined: the returns of {names} are constant."
+def undefined(constant: Iterable[str]) -> BenchmarkFit:
+    reason = f"R² is undefined: the returns of {listed(map(quoted, constant))} are constant."
+    return BenchmarkFit({"reason": reason}, np.empty(0))

@@ -6,16 +6,23 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
+import numpy as np
+
+from rsquared.core.markets.periods import Frequency
 from rsquared.core.names import find_name, folded
 from rsquared.errors import DataError, OptionError
-from rsquared.options.track import number
+from rsquared.options.track import HIGHEST_RATE, number
+from rsquared.sources.prices.headings import word
 from rsquared.sources.prices.holdings import Position, is_cash
-from rsquared.sources.prices.loading import PriceLoader, PriceTable
+from rsquared.sources.prices.layouts import PriceTable
+from rsquared.sources.prices.loading import PriceLoader
 from rsquared.sources.prices.series import History, Unit
+from rsquared.sources.prices.units import units_of
 from rsquared.wording import listed, quoted
 
 NO_DOWNLOADS = "track reads price files and downloads nothing: save the prices as a file, and give its name."
 _LIKE_A_FILE = re.compile(r"^example:\w+$|^-$|\.(csv|tsv|txt|xlsx?|parquet|json|gz|zip)$", re.IGNORECASE)
+_YIELD = re.compile(r"^(dtb|dgs|tb|wtb|gs)\d|^(irx|dff|fedfunds|effr|sofr|estr|sonia)$|yield|euribor|libor")
 
 
 class TableEntry(NamedTuple):
@@ -30,14 +37,14 @@ class TableEntry(NamedTuple):
 
     @property
     def likely_unit(self) -> Unit:
-        return self.table.likely_unit(self.history)
+        return self.table.units.get(self.history) or units_of([self.history])[0]
 
 
 Amounts = dict[TableEntry | None, float]  # how much is held of each series; None stands for cash
 
 
 def entries_of(table: PriceTable) -> list[TableEntry]:
-    return [TableEntry(table, history) for history in table.layout.main]
+    return [TableEntry(table, history) for history in table.main]
 
 
 def find(given: Any, role: str, loader: PriceLoader) -> list[TableEntry]:
@@ -46,9 +53,19 @@ def find(given: Any, role: str, loader: PriceLoader) -> list[TableEntry]:
     return list(dict.fromkeys(entry for item in items for entry in _find(item, role, loader)))
 
 
+def find_one(given: Any, role: str, flag: str, loader: PriceLoader) -> TableEntry:
+    """Find the one series that `given` means. Of several for `--risk-free`, that is the column RF."""
+    entries = find(given, role, loader)
+    entries = [entry for entry in entries if flag == "--risk-free" and is_risk_free(entry.name)][:1] or entries
+    if len(entries) != 1:
+        names = listed((quoted(entry.name) for entry in entries), joiner="or")
+        raise OptionError(f"The {role} could be {names}. Name one, as in `{flag} FILE:NAME`.")
+    return entries[0]
+
+
 def named(wanted: str, tables: Sequence[PriceTable]) -> list[TableEntry]:
     """Find one series, or several with commas between. The ^ of an index's ticker may be left out."""
-    spare = {name: table for table in reversed(tables) for name in table.layout.spare}
+    spare = {name: table for table in reversed(tables) for name in table.spare}
     main = {entry.name: entry for table in reversed(tables) for entry in entries_of(table)}
     if wanted in main:
         return [main[wanted]]
@@ -56,7 +73,7 @@ def named(wanted: str, tables: Sequence[PriceTable]) -> list[TableEntry]:
     names = [wanted] if folded(wanted) in keys else [name.strip() for name in wanted.split(",")]
     spelt = [f"^{n}" if folded(n) not in keys and folded(f"^{n}") in keys else n for n in names]
     found = [find_name(name, dict.fromkeys([*main, *spare]), "series") for name in spelt]
-    return [main.get(name) or TableEntry(spare[name], spare[name].layout.spare[name]()) for name in found]
+    return [main.get(name) or TableEntry(spare[name], spare[name].spare[name]()) for name in found]
 
 
 def positions_of(pairs: Iterable[tuple[Any, Any]]) -> list[Position]:
@@ -125,3 +142,35 @@ def _find(item: Any, role: str, loader: PriceLoader) -> list[TableEntry]:
 
 def _is_file(text: str) -> bool:
     return os.path.isfile(text) or bool(_LIKE_A_FILE.search(text))
+
+
+def is_risk_free(name: str) -> bool:
+    return word(name) in ("rf", "riskfree", "riskfreerate")
+
+
+def is_excess(name: str) -> bool:
+    """Tell whether the risk-free rate has already been taken off, as from Mkt-RF."""
+    return word(name) in ("mktrf", "rmrf")
+
+
+def rate_unit(rate: TableEntry) -> Unit:
+    """Guess a rate's unit. It moves as slowly as a price, so its name, its neighbours and its size must tell."""
+    known = rate.history.known()
+    if _YIELD.search(word(rate.name)) or not len(known.days):
+        return Unit.YIELD
+    if rate.likely_unit is not Unit.PRICES and len(rate.table.main) > 1:
+        return rate.likely_unit
+    mean = float(known.values.mean())
+    if mean > 25 or (known.values[0] >= 1 and np.count_nonzero(np.diff(known.values) > 0) > 0.9 * len(known.days)):
+        return Unit.PRICES
+    yearly = mean * Frequency.of(known.days).per_year
+    if yearly < HIGHEST_RATE:
+        return Unit.RETURNS
+    if yearly / 100 >= HIGHEST_RATE and mean > HIGHEST_RATE:
+        return Unit.YIELD
+    if is_risk_free(rate.name) and yearly / 100 < HIGHEST_RATE / 2:
+        return Unit.PERCENT
+    raise DataError(
+        f"The risk-free series {quoted(rate.name)} averages {mean:.3g}, which could be in percent a period or in "
+        "percent a year. Pass `--risk-free-values percent` or `--risk-free-values yield`."
+    )

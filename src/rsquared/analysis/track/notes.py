@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from rsquared.analysis.track.closes import LONGEST_CLOSURE
-from rsquared.analysis.track.risk_free import is_excess
+from rsquared.analysis.track.lookup import is_excess
 from rsquared.analysis.track.roles import Roles
 from rsquared.analysis.track.sample import ReturnSample
 from rsquared.core.markets.periods import DateRange, written

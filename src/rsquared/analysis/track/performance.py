@@ -88,9 +88,8 @@ def _years_before(day: int, years: int, frequency: Frequency) -> int:
     if frequency >= Frequency.MONTHLY:
         return int(frequency.last_days(frequency.periods(day) - years * frequency.per_year))
     end = date.fromordinal(day + _EPOCH)
-    return (
-        date(max(end.year - years, 1), end.month, min(end.day, 28) if end.month == 2 else end.day).toordinal() - _EPOCH
-    )
+    day_of_month = min(end.day, 28) if end.month == 2 else end.day
+    return date(max(end.year - years, 1), end.month, day_of_month).toordinal() - _EPOCH
 
 
 def _r2(y: Array, x: Array) -> float:

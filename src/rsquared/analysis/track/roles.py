@@ -9,23 +9,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rsquared.analysis.track.lookup import (
-    NO_DOWNLOADS,
-    Amounts,
-    TableEntry,
-    amounts_of,
-    entries_of,
-    find,
-    named,
-    positions_of,
-)
-from rsquared.analysis.track.risk_free import is_excess, is_risk_free, rate_unit, the_rate, yearly_rate
+from rsquared.analysis.track import lookup
+from rsquared.analysis.track.lookup import Amounts, TableEntry, entries_of, find, is_excess, is_risk_free
 from rsquared.errors import DataError, OptionError, ReadError, RSquaredError
 from rsquared.options.track import TrackOptions, typed_weights
 from rsquared.results.record import Note
 from rsquared.sources.options import ReadOptions
 from rsquared.sources.prices.holdings import read_positions
-from rsquared.sources.prices.loading import PriceLoader, PriceTable
+from rsquared.sources.prices.layouts import PriceTable
+from rsquared.sources.prices.loading import PriceLoader
 from rsquared.sources.prices.padding import without_padding
 from rsquared.sources.prices.series import Series, Unit, as_series
 from rsquared.wording import listed, quoted
@@ -80,19 +72,23 @@ def assign(assets: Any, index: Any, options: TrackOptions, reading: ReadOptions)
     tables, unread = _asset_tables(assets, options.holdings, loader)
     factors, styles = find(options.factors, "factors", loader), find(options.style, "style", loader)
     indexes, blends = _indexes(index, loader)
-    rate, exchange_rate = _risk_free(options.risk_free, factors, indexes, loader), _exchange_rate(options.fx, loader)
+    rate = _risk_free(options.risk_free, factors, indexes, loader)
+    exchange_rate = None if options.fx is None else lookup.find_one(options.fx, "exchange rate", "--fx", loader)
     factors = [entry for entry in factors if entry != rate and not is_risk_free(entry.name)]
     indexes = [entry for entry in indexes if entry not in (rate, exchange_rate)]
     blended = [entry for blend in blends for entry in blend]
     others = [e for e in (*indexes, *blended, *factors, *styles, rate, exchange_rate) if isinstance(e, TableEntry)]
-    amounts = _chosen(options, tables, others, loader, reading)
+    amounts = _chosen(options, tables, others, loader)
     maker = _SeriesMaker(tables, options)
     chosen = maker.basket("Portfolio", amounts)
 
     def singly(entries: list[TableEntry]) -> list[Basket]:
         return [Basket.of(series) for series in maker.distinct(entries, options.index_values)]
 
-    roles = Roles(
+    total = sum(amounts.values())
+    scaled = Note("weights_scaled", f"The holdings add up to {total:,g}; each counts as its share of that.")
+    is_whole = min(abs(total - 1), abs(total / 100 - 1)) < 1e-3
+    return Roles(
         assets=list(chosen.weights),
         portfolio=None if options.holdings is None else chosen,
         unread=unread,
@@ -101,12 +97,8 @@ def assign(assets: Any, index: Any, options: TrackOptions, reading: ReadOptions)
         styles=singly(styles),
         risk_free=maker.risk_free(rate) if isinstance(rate, TableEntry) else rate,
         exchange_rate=exchange_rate and maker.exchange_rate(exchange_rate),
-        notes=[],
+        notes=[*maker.notes(), *([] if is_whole else [scaled])],  # last, when every series has been made
     )
-    total = sum(amounts.values())
-    scaled = Note("weights_scaled", f"The holdings add up to {total:,g}; each counts as its share of that.")
-    is_whole = min(abs(total - 1), abs(total / 100 - 1)) < 1e-3
-    return replace(roles, notes=[*maker.notes(), *([] if is_whole else [scaled])])
 
 
 def _asset_tables(assets: Any, holdings: Any, loader: PriceLoader) -> tuple[list[PriceTable], dict[str, RSquaredError]]:
@@ -115,7 +107,7 @@ def _asset_tables(assets: Any, holdings: Any, loader: PriceLoader) -> tuple[list
     holdings_are_file = isinstance(holdings, str | os.PathLike) and os.path.isfile(holdings)
     for item in loader.inputs_in(assets):
         if isinstance(item, str) and _TICKER.fullmatch(item) and not os.path.exists(item):
-            raise ReadError(f"There is no file {quoted(item)}. {NO_DOWNLOADS}")
+            raise ReadError(f"There is no file {quoted(item)}. {lookup.NO_DOWNLOADS}")
         found = isinstance(item, str | os.PathLike) and os.path.isfile(item)
         try:
             if not (found and holdings_are_file and os.path.samefile(item, holdings)):
@@ -134,7 +126,7 @@ def _indexes(given: Any, loader: PriceLoader) -> tuple[list[TableEntry], list[Am
     items = [item for item in (given if isinstance(given, list | tuple) else [given]) if item is not None]
     weights = [typed_weights(item) for item in items]
     singles = find([item for item, pairs in zip(items, weights, strict=True) if not pairs], "index", loader)
-    return singles, [amounts_of(positions_of(pairs), "index", loader) for pairs in weights if pairs]
+    return singles, [lookup.amounts_of(lookup.positions_of(pairs), "index", loader) for pairs in weights if pairs]
 
 
 def _risk_free(
@@ -142,23 +134,12 @@ def _risk_free(
 ) -> TableEntry | float | None:
     """Return the rate given, or else the RF that comes with factors or with a market's excess return."""
     if given is not None:
-        rate = yearly_rate(given)
-        return the_rate(find(given, "risk-free", loader)) if rate is None else rate
+        return given if isinstance(given, float) else lookup.find_one(given, "risk-free rate", "--risk-free", loader)
     tables = dict.fromkeys(entry.table for entry in (*factors, *(i for i in indexes if is_excess(i.name))))
     return next((e for table in tables for e in entries_of(table) if is_risk_free(e.name)), None)
 
 
-def _exchange_rate(given: Any, loader: PriceLoader) -> TableEntry | None:
-    entries = find(given, "exchange rate", loader)
-    if len(entries) > 1:
-        names = listed((quoted(entry.name) for entry in entries), joiner="or")
-        raise OptionError(f"The exchange rate could be {names}. Name one, as in `--fx FILE:NAME`.")
-    return next(iter(entries), None)
-
-
-def _chosen(
-    options: TrackOptions, tables: list[PriceTable], others: list[TableEntry], loader: PriceLoader, reading: ReadOptions
-) -> Amounts:
+def _chosen(options: TrackOptions, tables: list[PriceTable], others: list[TableEntry], loader: PriceLoader) -> Amounts:
     """Find the assets to score, with how much of each the portfolio holds."""
     if options.holdings is not None and not (isinstance(options.holdings, str) and options.holdings == "equal"):
         if options.only:
@@ -166,10 +147,11 @@ def _chosen(
         pairs = typed_weights(options.holdings)
         if not pairs and isinstance(options.holdings, str) and "=" in options.holdings and "." not in options.holdings:
             raise OptionError(f"Each holding needs a weight, as in MSFT=60, unlike {quoted(options.holdings)}.")
-        return amounts_of(positions_of(pairs) if pairs else read_positions(options.holdings, reading), "asset", loader)
+        positions = lookup.positions_of(pairs) if pairs else read_positions(options.holdings, loader.reading)
+        return lookup.amounts_of(positions, "asset", loader)
     if options.only:
         wanted = [options.only] if isinstance(options.only, str) else options.only
-        entries = list(dict.fromkeys(entry for names in wanted for entry in named(str(names), tables)))
+        entries = list(dict.fromkeys(entry for names in wanted for entry in lookup.named(str(names), tables)))
     else:
         entries = [entry for table in tables for entry in entries_of(table)]
         entries = [entry for entry in entries if not any(_same(entry, other) for other in others)]
@@ -213,7 +195,7 @@ class _SeriesMaker:
 
     def risk_free(self, entry: TableEntry) -> Series:
         shared = None if self._stated(entry) == Unit.PRICES else self._stated(entry)
-        return self._series(entry, self._options.risk_free_values or shared or rate_unit(entry), entry.name)
+        return self._series(entry, self._options.risk_free_values or shared or lookup.rate_unit(entry), entry.name)
 
     def exchange_rate(self, entry: TableEntry) -> Series:
         # A rate near 1 can look like a gross return.
@@ -234,7 +216,7 @@ class _SeriesMaker:
         readings: dict[str, list[str]] = defaultdict(list)
         for table, by_unit in units.items():
             for unit, taken in by_unit.items():
-                column = f' (column "{table.layout.column}")' if table.layout.column else ""
+                column = f' (column "{table.column}")' if table.column else ""
                 which = f"{listed((s.name for s in taken), most=3)} in " if len(by_unit) > 1 else ""
                 readings[_UNIT_WORDS[unit] + column].append(which + table.origin)
         said = "; ".join(f"{listed(origins, most=4)} as {what}" for what, origins in readings.items())

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rsquared.analysis.track.closes import Closes, Timeline
-from rsquared.analysis.track.risk_free import is_excess
+from rsquared.analysis.track.lookup import is_excess
 from rsquared.analysis.track.roles import Basket
 from rsquared.core.batch import Array
 from rsquared.core.markets.periods import DateRange, Days, Frequency, written
@@ -57,6 +57,7 @@ class ReturnSample(NamedTuple):
     plain_y: Array  # simple returns, with nothing taken off
     plain_xs: dict[str, Array]
     findings: tuple[TrackFinding, ...] = ()
+    window: int | None = None  # the length of `--window` in these periods
 
     @property
     def x(self) -> Array:

@@ -1,15 +1,14 @@
 """Correcting and scoring each asset in turn."""
 
-from collections.abc import Iterator
+import math
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
-import numpy as np
-
 from rsquared.analysis.track import notes
+from rsquared.analysis.track.corrections import Corrector
 from rsquared.analysis.track.corrections.periods import comparable_sample
-from rsquared.analysis.track.corrections.series import Corrector
 from rsquared.analysis.track.fits import BenchmarkFit, factor_fit, index_fit, style_fit, trend_fit, undefined
 from rsquared.analysis.track.performance import fee_cost
 from rsquared.analysis.track.roles import Basket, Roles
@@ -20,9 +19,9 @@ from rsquared.options.track import FEWEST_RETURNS, TrackOptions
 from rsquared.results.record import Records
 from rsquared.results.track import BANDS, ReturnPairs, Track, Tracked
 from rsquared.sources.prices.series import TrackFinding
-from rsquared.wording import quoted
 
 _ROUNDING = 1e-12  # so that an R² of exactly 0.7 reaches 70
+_Model = tuple[Regressors, Callable[[ReturnSample], BenchmarkFit]]
 
 
 def screen(roles: Roles, options: TrackOptions) -> Track:
@@ -30,7 +29,7 @@ def screen(roles: Roles, options: TrackOptions) -> Track:
     _check_question(roles, options)
     try:
         corrector = Corrector(roles, options)
-        scorer = _AssetScorer(corrector.roles, options, _fees_by_name(roles, options))
+        scorer = _AssetScorer(list(_models(corrector.roles, options)), options, _fees_by_name(roles, options))
         rows = Records([scorer.row(roles.portfolio.changed(corrector.asset))] if roles.portfolio else [])
         failures: list[RSquaredError] = []
         for asset in roles.assets:
@@ -74,6 +73,18 @@ def _check_question(roles: Roles, options: TrackOptions) -> None:
         raise OptionError("A trend is one of prices, so it has no use for `--risk-free`.")
 
 
+def _models(roles: Roles, options: TrackOptions) -> Iterator[_Model]:
+    if roles.indexes:
+        yield Regressors(roles.indexes, roles.risk_free), index_fit
+    if roles.factors:
+        fewest = FEWEST_RETURNS - 1 + len(roles.factors)
+        yield Regressors(roles.factors, roles.risk_free, True, fewest), partial(factor_fit, lags=options.lags)
+    if roles.styles:  # weights that sum to 1 cancel the risk-free rate
+        yield Regressors(roles.styles, fewest=FEWEST_RETURNS - 1 + len(roles.styles)), style_fit
+    if options.window and not roles.benchmarks:
+        yield Regressors([], fewest=options.window - 1), partial(trend_fit, window=options.window, log=options.log)
+
+
 def _fees_by_name(roles: Roles, options: TrackOptions) -> dict[str, float]:
     names = [asset.name for asset in (roles.portfolio, *roles.assets) if asset]
     if isinstance(options.fee, dict):
@@ -88,7 +99,7 @@ def _weights_by_name(portfolio: Basket) -> dict[str, float]:
 
 @dataclass(frozen=True)
 class _AssetScorer:
-    roles: Roles
+    models: list[_Model]
     options: TrackOptions
     fees: dict[str, float]
     findings: list[TrackFinding] = field(default_factory=list)
@@ -105,6 +116,9 @@ class _AssetScorer:
         if "reason" not in figures:
             figures |= {"corrections": notes.corrections_among(found), "_pairs": partial(self._pairs, asset)}
             if "trend" not in figures:
+                per_year = sample.aligned.per_year
+                figures["alpha_annual"] = figures["alpha"] * per_year
+                figures["tracking_error_annual"] = figures.get("tracking_error", math.nan) * math.sqrt(per_year)
                 figures["band"] = next(band for band, least in BANDS.items() if figures["r2"] >= least - _ROUNDING)
             if asset.name in self.fees:
                 fee = self.fees[asset.name]
@@ -126,23 +140,9 @@ class _AssetScorer:
 
     def _fits(self, asset: Basket) -> Iterator[tuple[ReturnSample, BenchmarkFit]]:
         """Fit each model on its own dates, so that a short factor file does not cut the index's history."""
-        roles, options = self.roles, self.options
-        flat = BenchmarkFit({"reason": undefined(quoted(asset.name))}, np.empty(0))
-        if roles.indexes:
-            sample, window = comparable_sample(asset, Regressors(roles.indexes, roles.risk_free), options)
-            yield sample, flat if is_flat(sample.plain_y) else index_fit(sample, window)
-        if roles.factors:
-            regressors = Regressors(roles.factors, roles.risk_free, True, FEWEST_RETURNS - 1 + len(roles.factors))
-            sample, _ = comparable_sample(asset, regressors, options)
-            yield sample, flat if is_flat(sample.plain_y) else factor_fit(sample, options.lags)
-        if roles.styles:
-            # Weights that sum to 1 cancel the risk-free rate.
-            regressors = Regressors(roles.styles, fewest=FEWEST_RETURNS - 1 + len(roles.styles))
-            sample, _ = comparable_sample(asset, regressors, options)
-            yield sample, flat if is_flat(sample.plain_y) else style_fit(sample)
-        if options.window and not (roles.indexes or roles.factors or roles.styles):
-            sample, _ = comparable_sample(asset, Regressors([], fewest=options.window - 1), options)
-            yield sample, trend_fit(sample, options.window, options.log)
+        for regressors, fit in self.models:
+            sample = comparable_sample(asset, regressors, self.options)
+            yield sample, undefined([asset.name]) if regressors.baskets and is_flat(sample.plain_y) else fit(sample)
 
     def _pairs(self, asset: Basket) -> ReturnPairs:
         try:

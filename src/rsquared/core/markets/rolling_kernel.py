@@ -1,8 +1,9 @@
 """The method of `rolling.py` for large inputs: compiled, on threads, and with no full-size temporaries."""
 
-import os
-from concurrent.futures import ThreadPoolExecutor
+import operator
+from collections.abc import Callable, Iterable
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -15,23 +16,19 @@ _LANES = 128  # columns taken together; their partial sums stay in the cache
 _compiled = kernel(error_model="numpy")
 
 
-def compiled_r2(y: Array, x: Array, window: int) -> Array:
-    """R² of each column of `y` on `x`, for the window that ends at each row."""
+def compiled_r2(y: Array, x: Array, window: int, mapper: Callable[..., Iterable[Any]] = map, threads: int = 1) -> Array:
+    """Return the R² of each column of `y` on `x`, for the window that ends at each row. `mapper` runs the parts."""
     by_rows = y.flags.c_contiguous and y.shape[1] >= 8
     y = y if by_rows else np.asfortranarray(y)
     x, r2 = np.ascontiguousarray(x), np.empty_like(y)
-    anchors, threads = np.arange(0, len(y), window), os.cpu_count() or 1
+    anchors = np.arange(0, len(y), window)
     # Each thread writes its own stretch of memory.
     if by_rows:
         jobs = [partial(_fill_rows, y, x, r2, window, own) for own in np.array_split(anchors, threads)]
     else:
         shares = zip(np.array_split(y.T, threads), np.array_split(r2.T, threads), strict=True)
         jobs = [partial(_fill_columns, columns, x, out, window, anchors) for columns, out in shares if len(out)]
-    with ThreadPoolExecutor() as pool:
-        others = [pool.submit(job) for job in jobs[1:]]
-        jobs[0]()
-        for job in others:
-            job.result()
+    list(mapper(operator.call, jobs))
     r2[: window - 1] = np.nan
     return r2
 

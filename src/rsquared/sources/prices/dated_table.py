@@ -33,11 +33,6 @@ class DatedTable:
     stray: dict[str, NDArray[np.object_]] = field(default_factory=dict)  # words among numbers; "" in other rows
     notes: list[Note] = field(default_factory=list)
 
-    @property
-    def troubled(self) -> bool:
-        """Whether the general reader could not make sense of some column."""
-        return any(note.code == "column_trouble" for note in self.notes)
-
     def take(self, rows: slice | Indices) -> "DatedTable":
         def of(columns: dict[str, Any]) -> dict[str, Any]:
             return {heading: column[rows] for heading, column in columns.items()}
@@ -50,11 +45,7 @@ class DatedTable:
 
         That shows in weeks that run from Sunday to Thursday, or in stamps that follow Europe's summer time.
         """
-        if (
-            self.times is None
-            or (self.times % (_HOUR / 4)).any()
-            or ((self.times > 0) & (self.times < 10 * _HOUR)).any()
-        ):
+        if self.times is None or (self.times % (_HOUR / 4)).any() or (self.times[self.times > 0] < 10 * _HOUR).any():
             return self
         hours, moved = set(np.unique(self.times / _HOUR).tolist()), self.days + (self.times > 0)
         before, after = (np.mean(~np.is_busday(days.astype("M8[D]"))) for days in (self.days, moved))

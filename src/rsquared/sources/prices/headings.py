@@ -1,9 +1,10 @@
-"""What the headings of price files mean, whatever the vendor or language."""
+"""What the headings and symbols of price files mean, whatever the vendor or language."""
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cache
+from typing import Any
 
 # In order of preference. Adjusted prices count dividends and undo splits.
 _ADJUSTED = "adjclose totalreturnindex fundreturnseries"
@@ -47,6 +48,31 @@ _PAYOUT = re.compile(
 _NAMES_A_TICKER = re.compile(r" / |^[A-Z]+[._][A-Za-z][a-z]")  # as CLS.Adjusted does
 _JOINT = re.compile(r" / |[._ :-]")
 _VENDOR_WORDS = re.compile(r"^HistoricalData_|( Stock Price History| Historical Data|_fund)$")
+
+# For each currency: the endings of its exchanges' symbols at Yahoo and Stooq, and then some well-known indexes.
+_MARKETS = {
+    "USD": ("us", "gspc spx sp500 sp500tr spy dji djia ixic ndx nasdaq qqq rut"),
+    "GBP": ("l uk", "ftse ftse100 ftas ftmc ukx"),
+    "EUR": ("de f pa as mi mc br vi ls he ir", "gdaxi dax fchi cac40 stoxx50e stoxx aex"),
+    "CHF": ("sw", "ssmi smi"),
+    "JPY": ("t jp", "n225 nikkei nikkei225 topix"),
+    "CAD": ("to", "gsptse"),
+    "AUD": ("ax", "axjo"),
+    "HKD": ("hk", "hsi"),
+    "INR": ("ns bo", "nsei bsesn nifty nifty50 sensex"),
+    "CNY": ("ss sz", ""),
+    "KRW": ("ks", "ks11 kospi"),
+    "SEK": ("st", ""),
+    "NOK": ("ol", ""),
+    "DKK": ("co", ""),
+    "BRL": ("sa", "bvsp"),
+}
+_BY_ENDING = {ending: code for code, (endings, _) in _MARKETS.items() for ending in endings.split()}
+_BY_INDEX = {name: code for code, (_, names) in _MARKETS.items() for name in names.split()}
+_BY_SIGN = {"£": "GBP", "€": "EUR", "US$": "USD", "GBX": "GBP"}
+_CODE = re.compile(rf"(?i)(?<![a-z])({'|'.join(_MARKETS)}|GBX)(?![a-z])|£|€|US\$")
+_ENDING = re.compile(r"\.([A-Z]{1,2})$|[._](us|uk|de|jp|hk)(?:_[dwm])?$")
+_CURRENCY_WORDS = ("currency", "ccy", "wahrung", "devise", "valuta")
 
 
 @cache
@@ -97,3 +123,13 @@ def without_spare_quotes(headings: Sequence[str]) -> list[str]:
 
 def asset_name(file_stem: str) -> str:
     return _VENDOR_WORDS.sub("", file_stem) or file_stem
+
+
+def currency_of(name: str, heading: str, labels: Mapping[str, Any]) -> str | None:
+    """Return a three-letter code, or None. What the file states comes before what the symbol suggests."""
+    stated = [str(column[0]) for own, column in labels.items() if word(own) in _CURRENCY_WORDS]
+    if found := _CODE.search(" ".join([*stated, heading, name])):
+        return _BY_SIGN.get(found[0].upper(), found[0].upper())
+    if ending := _ENDING.search(name):
+        return _BY_ENDING.get((ending[1] or ending[2]).lower())
+    return _BY_INDEX.get(word(name))

@@ -4,9 +4,8 @@ import numpy as np
 
 from rsquared.core.batch import Array, Indices
 from rsquared.core.markets.periods import written
-from rsquared.sources.prices.currencies import currency_of
 from rsquared.sources.prices.dated_table import DatedTable
-from rsquared.sources.prices.headings import ADJUSTED_WORDS, PAYOUT_WORDS, SPLIT_WORDS, VOLUME_WORDS, word
+from rsquared.sources.prices.headings import ADJUSTED_WORDS, PAYOUT_WORDS, SPLIT_WORDS, VOLUME_WORDS, currency_of, word
 from rsquared.sources.prices.series import LARGEST, BadValue, History, QuoteDetails
 from rsquared.wording import quoted
 
@@ -82,8 +81,9 @@ class HistoryMaker:
 
     def _words(self, heading: str) -> list[BadValue]:
         stray = self._table.stray.get(heading)
-        rows = [] if stray is None else np.flatnonzero(stray != "").tolist()
-        return [_stray_word(self._table.days[row], stray[row]) for row in rows if stray is not None]
+        if stray is None:
+            return []
+        return [_stray_word(day, text) for day, text in zip(self._table.days, stray, strict=True) if text]
 
 
 def _reinvested(payouts: Array, prices: Array) -> Array:

@@ -1,9 +1,9 @@
 """Finding the series in a table: one asset's quotes, a column an asset, or a row for each date and asset."""
 
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from rsquared.core.batch import Array, Indices
 from rsquared.core.markets.periods import Days
 from rsquared.core.names import find_name
 from rsquared.errors import DataError
+from rsquared.results.record import Note
 from rsquared.sources.prices.dated_table import DatedTable
 from rsquared.sources.prices.headings import (
     FIELD_WORDS,
@@ -24,28 +25,38 @@ from rsquared.sources.prices.headings import (
     word,
 )
 from rsquared.sources.prices.histories import HistoryMaker
-from rsquared.sources.prices.series import History
+from rsquared.sources.prices.series import History, Unit
+from rsquared.sources.prices.units import units_of
 from rsquared.wording import listed, quoted
 
 _NAME_WORDS = ("schemename", "fundname", "scheme")  # which are what people call a fund that has a code
 
 
-@dataclass(frozen=True)
-class PriceLayout:
+@dataclass(frozen=True, eq=False)
+class PriceTable:
+    """The series of one file or frame."""
+
     main: list[History]
     column: str | None = None  # the heading that was taken for the price, where there was a choice
-    spare: dict[str, Callable[[], History]] = field(default_factory=dict)  # used only when asked for by name
+    spare: Mapping[str, Callable[[], History]] = field(default_factory=dict)  # used only when asked for by name
     intraday: bool = False
+    origin: str = ""  # what to call it in a report
+    notes: Sequence[Note] = ()
+
+    @cached_property
+    def units(self) -> dict[History, Unit]:
+        """The likely unit of each of the main series."""
+        return dict(zip(self.main, units_of(self.main), strict=True))
 
 
-def recognise(table: DatedTable, name: str, origin: str, column: str | None) -> PriceLayout:
+def recognise(table: DatedTable, name: str, origin: str, column: str | None) -> PriceTable:
     """Find the series. `name` is for a lone one that the table does not name, and `column` names the price."""
     if not table.numbers or not len(table.days):
         raise DataError(f"There are no prices or returns beside the dates in {origin}.")
     if tickers := _ticker_rows(table):
         return _long(table, tickers, origin, column)
     maker, numbers = HistoryMaker(table), _figures(table)
-    layout = partial(PriceLayout, intraday=maker.is_intraday)
+    layout = partial(PriceTable, intraday=maker.is_intraday)
     if fields := _fields_by_ticker(numbers):
         chosen = {ticker: price for ticker, own in fields.items() if (price := _price_heading(own, column))}
         found = [maker.history(ticker, fields[ticker][price], fields[ticker]) for ticker, price in chosen.items()]
@@ -56,12 +67,12 @@ def recognise(table: DatedTable, name: str, origin: str, column: str | None) -> 
         return layout([maker.history(h.strip() or name, h, own if len(named) == 1 else None) for h in named])
     spare = {heading: partial(maker.history, heading, heading) for heading in numbers}
     main = maker.history(_sole_name(table) or name, price, own)
-    return layout([main], price if len(numbers) > 1 else None, dict(spare))
+    return layout([main], price if len(numbers) > 1 else None, spare)
 
 
 def _figures(table: DatedTable) -> dict[str, Array]:
     """Return the columns of numbers, without those that count the rows or hold a fund's code."""
-    numbers = {h: v for h, v in table.numbers.items() if not (numbers_rows(v) or _is_code(table, h))}
+    numbers = {h: v for h, v in table.numbers.items() if not (_counts_rows(v) or _is_code(table, h))}
     return numbers or table.numbers
 
 
@@ -80,17 +91,17 @@ def _is_event(heading: str, values: Array) -> bool:
     return not could_be_ticker(heading) or bool(np.mean(np.abs(values) > 0) < 0.5)
 
 
-def numbers_rows(values: Array) -> bool:
+def _counts_rows(values: Array) -> bool:
     """Tell whether a column only counts the rows, as R and pandas write it."""
     return len(values) > 2 and values[0] in (0, 1) and bool((np.diff(values) == 1).all())
 
 
-def _price_heading(headings: dict[str, str] | dict[str, Array], column: str | None) -> str | None:
+def _price_heading(headings: Mapping[str, object], column: str | None) -> str | None:
     if column is not None:
         asked = [heading for heading in headings if word(heading) == word(column)]
         if asked:
             return column if column in asked else asked[0]
-    by_word = {word(heading): heading for heading in reversed(headings)}
+    by_word = {word(heading): heading for heading in reversed(list(headings))}
     return next((by_word[known] for known in PRICE_WORDS if known in by_word), None)
 
 
@@ -159,7 +170,7 @@ def _sole_name(table: DatedTable) -> str | None:
 
 def _ticker_rows(table: DatedTable) -> dict[str, Indices] | None:
     """Return each ticker's rows, if the table has a row for each date and asset."""
-    numbered = [h for h, values in table.numbers.items() if _is_code(table, h) and not numbers_rows(values)]
+    numbered = [h for h, values in table.numbers.items() if _is_code(table, h) and not _counts_rows(values)]
     if not (table.labels or numbered):
         return None
     import polars as pl
@@ -178,7 +189,7 @@ def _ticker_rows(table: DatedTable) -> dict[str, Indices] | None:
     return {name: rows.to_numpy() for name, rows in zip(*groups, strict=True)}
 
 
-def _long(table: DatedTable, rows: dict[str, Indices], origin: str, column: str | None) -> PriceLayout:
+def _long(table: DatedTable, rows: dict[str, Indices], origin: str, column: str | None) -> PriceTable:
     numbers = _figures(table)
     price = next(iter(numbers)) if len(numbers) == 1 else _price_heading(numbers, column)
     if price is None and column is None:
@@ -196,4 +207,4 @@ def _long(table: DatedTable, rows: dict[str, Indices], origin: str, column: str 
     found = [maker.history(called[code], price, own) for code, maker in makers.items()]
     spare = {code: partial(maker.history, code, price, own) for code, maker in makers.items() if called[code] != code}
     intraday = any(maker.is_intraday for maker in makers.values())
-    return PriceLayout(found, price if len(numbers) > 1 else None, dict(spare), intraday)
+    return PriceTable(found, price if len(numbers) > 1 else None, spare, intraday)

@@ -4,8 +4,7 @@ import glob
 import os
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import replace
 from itertools import pairwise
 from os import PathLike
 from pathlib import Path
@@ -14,31 +13,14 @@ from typing import Any
 from rsquared.errors import RSquaredError
 from rsquared.results.record import Note
 from rsquared.sources.options import ReadOptions
-from rsquared.sources.prices.currencies import currency_of
 from rsquared.sources.prices.dated_table import DatedTable, is_pandas, read_dated_table
-from rsquared.sources.prices.headings import asset_name
-from rsquared.sources.prices.layouts import PriceLayout, recognise
-from rsquared.sources.prices.series import History, Unit
-from rsquared.sources.prices.units import units_of
+from rsquared.sources.prices.headings import asset_name, currency_of
+from rsquared.sources.prices.layouts import PriceTable, recognise
 from rsquared.wording import quoted
 
 _HISTORY_SHEET = re.compile(r"histori|^(nav|price|kurs|return)", re.IGNORECASE)
 _MANY = 20  # files, of which only the price is then read
 _WORKBOOK = re.compile(r"\.(xls[xmb]?|ods|xml)$", re.IGNORECASE)
-
-
-@dataclass(frozen=True, eq=False)
-class PriceTable:
-    origin: str  # what to call it in a report
-    layout: PriceLayout
-    notes: list[Note]
-
-    @cached_property
-    def _units(self) -> dict[History, Unit]:
-        return dict(zip(self.layout.main, units_of(self.layout.main), strict=True))
-
-    def likely_unit(self, history: History) -> Unit:
-        return self._units.get(history) or units_of([history])[0]
 
 
 class NamedInput(tuple[str, Any]):
@@ -48,8 +30,8 @@ class NamedInput(tuple[str, Any]):
 class PriceLoader:
     """Reads each file or frame once, however many parts it plays."""
 
-    def __init__(self, options: ReadOptions, column: str | None, local_days: bool) -> None:
-        self._options, self._column, self._local_days = options, column, local_days
+    def __init__(self, reading: ReadOptions, column: str | None, local_days: bool) -> None:
+        self.reading, self._column, self._local_days = reading, column, local_days
         self._loaded: dict[object, tuple[Any, PriceTable]] = {}  # holding the data keeps its id its own
         self._read_ahead: dict[str, DatedTable] = {}
 
@@ -74,28 +56,28 @@ class PriceLoader:
             table = self._dated_table(data, called)
             table = table.on_local_days() if self._local_days else table
             stem = asset_name(Path(origin.removesuffix(".gz")).stem) if is_file else role
-            layout = recognise(table, stem, called, self._column)
-            if name is not None and len(layout.main) == 1:
-                (history,) = layout.main
+            prices = recognise(table, stem, called, self._column)
+            if name is not None and len(prices.main) == 1:
+                (history,) = prices.main
                 details = replace(history.details, currency=history.details.currency or currency_of(name, "", {}))
-                layout = replace(layout, main=[replace(history, name=name, details=details)])
-            intraday = [Note("intraday", "each day's last bar was taken for its close.")] if layout.intraday else []
-            self._loaded[key] = data, PriceTable(origin, layout, table.notes + intraday)
+                prices = replace(prices, main=[replace(history, name=name, details=details)])
+            intraday = [Note("intraday", "each day's last bar was taken for its close.")] if prices.intraday else []
+            self._loaded[key] = data, replace(prices, origin=origin, notes=table.notes + intraday)
         return self._loaded[key][1]
 
     def _dated_table(self, data: Any, called: str) -> DatedTable:
         path = os.fspath(data) if isinstance(data, str | PathLike) else ""
         if path in self._read_ahead:
             return self._read_ahead[path]
-        if self._options.sheet is None and _WORKBOOK.search(path) and os.path.isfile(path):
+        if self.reading.sheet is None and _WORKBOOK.search(path) and os.path.isfile(path):
             from rsquared.sources.files.formats import sheets_of
 
             # A fund's workbook puts its holdings and its small print before its prices.
             for sheet in filter(_HISTORY_SHEET.search, sheets := sheets_of(path)):
-                table = read_dated_table(data, called, replace(self._options, sheet=sheet))
+                table = read_dated_table(data, called, replace(self.reading, sheet=sheet))
                 chosen = Note("sheet", f"Read the sheet {quoted(sheet)}. For another, pass `--sheet`.")
                 return replace(table, notes=[chosen, *table.notes]) if len(sheets) > 1 else table
-        return read_dated_table(data, called, self._options)
+        return read_dated_table(data, called, self.reading)
 
     def _read_together(self, items: Iterable[Any]) -> None:
         files = (item[1] if isinstance(item, NamedInput) else item for item in items)
@@ -103,7 +85,7 @@ class PriceLoader:
         if len(unread := [path for path in paths if path not in self._read_ahead]) > 2:
             from rsquared.sources.prices.many_files import read_together
 
-            self._read_ahead |= read_together(unread, self._options, self._column is None and len(unread) > _MANY)
+            self._read_ahead |= read_together(unread, self.reading, self._column is None and len(unread) > _MANY)
 
     def _in_folder(self, item: Any) -> list[Any]:
         """List a folder's files, each an asset. A folder that holds the parts of one table stays whole."""

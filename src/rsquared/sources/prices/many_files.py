@@ -90,7 +90,7 @@ def _read_joined(
     except (RSquaredError, OSError):
         table = None
     ends = np.cumsum([file.lines for file in files]).tolist()
-    if table is None or len(table.days) != ends[-1] or table.troubled:
+    if table is None or len(table.days) != ends[-1] or any(n.code == "column_trouble" for n in table.notes):
         middle = len(files) // 2
         halves = (files[:middle], files[middle:]) if middle > _FEWEST else ()
         return {path: own for half in halves for path, own in _read_joined(header, half, options, prices_only).items()}

@@ -29,16 +29,11 @@ def without_padding(series: Series) -> Series:
     first, stop = int(moving[0]), int(moving[-1]) + 1
     unchanged = (np.count_nonzero(returns[first:stop] == 0) + 1) / (stop - first + 1)
     usual = float(np.median(np.abs(returns[moving])))
-
-    def padded(run: slice, edge: int) -> tuple[bool, bool]:
-        """Tell whether a run is padding, and whether it is a placeholder from which the price jumps."""
-        length = np.count_nonzero(returns[run] == 0)
-        found = bool(length >= _SHORTEST and unchanged**length < _CHANCE)
-        return found, found and series.unit is Unit.PRICES and abs(float(returns[edge])) > max(30 * usual, 0.3)
-
-    (before, jumps_in), (after, _) = padded(slice(first), first), padded(slice(stop, None), stop - 1)
-    rows = slice(first + jumps_in if before else 0, stop + (series.unit is Unit.PRICES) if after else len(values))
-    return _trimmed(series, rows)
+    runs = (np.count_nonzero(run == 0) for run in (returns[:first], returns[stop:]))
+    before, after = (length >= _SHORTEST and unchanged**length < _CHANCE for length in runs)
+    if series.unit is Unit.PRICES:  # a placeholder from which the price jumps goes too
+        first, stop = first + int(abs(returns[first]) > max(30 * usual, 0.3)), stop + 1
+    return _trimmed(series, slice(first if before else 0, stop if after else len(values)))
 
 
 def _without_zero_prices(series: Series) -> Series:

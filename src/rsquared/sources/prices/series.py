@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from enum import StrEnum
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -57,9 +57,6 @@ class QuoteDetails:
         return QuoteDetails(self.currency, self.adjusted, tuple(p[rows] for p in self.payouts), splits, volume)
 
 
-NO_DETAILS = QuoteDetails()
-
-
 @dataclass(frozen=True, eq=False)
 class History:
     """Values as they were written, one a day, with NaN for none and infinity for each of `bad_values`."""
@@ -67,13 +64,13 @@ class History:
     name: str
     days: Days
     values: Array
-    bad_values: tuple[BadValue, ...] = ()
-    details: QuoteDetails = NO_DETAILS
+    bad_values: tuple[BadValue, ...]
+    details: QuoteDetails
 
-    def take(self, rows: RowSelection) -> "History":
-        return History(self.name, self.days[rows], self.values[rows], self.bad_values, self.details.take(rows))
+    def take(self, rows: RowSelection) -> Self:
+        return replace(self, days=self.days[rows], values=self.values[rows], details=self.details.take(rows))
 
-    def where(self, wanted: Mask) -> "History":
+    def where(self, wanted: Mask) -> Self:
         """Keep the wanted rows. Most histories only start late or end early, and then nothing is copied."""
         count = np.count_nonzero(wanted)
         if count == len(wanted):
@@ -81,32 +78,24 @@ class History:
         first = int(wanted.argmax())
         return self.take(slice(first, first + count) if wanted[first : first + count].all() else wanted)
 
-    def known(self) -> "History":
+    def known(self) -> Self:
         """Keep the days that have a number."""
         return self.where(np.isfinite(self.values))
 
 
 @dataclass(frozen=True, eq=False)
-class Series:
+class Series(History):
     """Prices, or decimal returns. Returns keep their missing days as NaN, since no later return makes up for them.
 
     A bad price is NaN and a bad return is infinite, so either spoils exactly the results that use it.
     """
 
-    name: str
     unit: Unit  # as it was written
     frequency: Frequency
-    days: Days
-    values: Array
-    bad_values: tuple[BadValue, ...]
-    details: QuoteDetails
     origin: int  # the same for the series of one file or frame
     exact_dates: bool = False  # even a Monday or a 1st is the day of the price, and does not name a period
     exchange_rate: "Series | None" = None  # which converts its returns
     findings: tuple[TrackFinding, ...] = ()
-
-    def take(self, rows: RowSelection) -> "Series":
-        return replace(self, days=self.days[rows], values=self.values[rows], details=self.details.take(rows))
 
     def noting(self, code: str, detail: str = "", day: int | None = None) -> "Series":
         """Return the series with one more finding on its record."""
@@ -128,7 +117,7 @@ def as_series(history: History, unit: Unit, origin: int) -> Series:
         rows = (row for row in np.flatnonzero(impossible).tolist() if kept.days[row] not in listed)
         bad_values += tuple(_impossible(kept, row, unit) for row in rows)
         values = np.where(impossible, np.nan if unit is Unit.PRICES else np.inf, values)
-    return Series(history.name, unit, frequency, kept.days, values, bad_values, kept.details, origin)
+    return Series(history.name, kept.days, values, bad_values, kept.details, unit, frequency, origin)
 
 
 def _impossible(history: History, row: int, unit: Unit) -> BadValue:

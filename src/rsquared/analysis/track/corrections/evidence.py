@@ -12,7 +12,7 @@ from rsquared.sources.prices.series import Series
 
 POLLED = 8  # series that are asked about something that a whole file or screen shares
 ALL_DATES = DateRange()
-_FEWEST = 10  # returns
+FEWEST_TO_JUDGE = 10  # returns
 _REAL, _BETTER = 3.8, 2.5  # standard errors by which a fit must beat none at all, and its rival
 
 
@@ -28,7 +28,7 @@ class Closeness(NamedTuple):
     def beats(self, other: "Closeness") -> bool:
         """Tell whether this fit is more than the best of a few tries by chance, and clearly better than `other`."""
         se = 1 / math.sqrt(max(self.n - 3, 1))
-        return self.n >= _FEWEST and self.z > _REAL * se and self.z - other.z > max(_BETTER * se, 0.15)
+        return self.n >= FEWEST_TO_JUDGE and self.z > _REAL * se and self.z - other.z > max(_BETTER * se, 0.15)
 
 
 NO_FIT = Closeness()
@@ -40,7 +40,7 @@ def shared_returns(series: Series, other: Series, dates: DateRange = ALL_DATES) 
         aligned = align([series, other], dates)
     except DataError:
         return None
-    return aligned if len(aligned.days) >= _FEWEST else None
+    return aligned if len(aligned.days) >= FEWEST_TO_JUDGE else None
 
 
 def closeness(series: Series, others: Sequence[Series], dates: DateRange = ALL_DATES) -> Closeness:

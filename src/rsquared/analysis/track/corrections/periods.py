@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from rsquared.analysis.track.closes import days_of_closes
+from rsquared.analysis.track.corrections.evidence import FEWEST_TO_JUDGE
 from rsquared.analysis.track.roles import Basket
 from rsquared.analysis.track.sample import Regressors, ReturnSample, sample_of
 from rsquared.core.batch import Array
@@ -20,11 +21,10 @@ _FEWEST_WEEKS = 8
 _DECISIVE_T, _LIKELY_T = 4, 3.3  # the second is enough where the same day shows the two to be related
 _MUCH = 0.12  # a correlation; a thinly traded fund in its index's own market stays below it
 _LEAST_GAIN = 0.03  # in R², from daily returns to long ones
-_FEWEST_TO_JUDGE = 10  # returns
 
 
-def comparable_sample(asset: Basket, regressors: Regressors, options: TrackOptions) -> tuple[ReturnSample, int | None]:
-    """Return the sample to report, and the length of `--window` in its periods."""
+def comparable_sample(asset: Basket, regressors: Regressors, options: TrackOptions) -> ReturnSample:
+    """Return the sample to report: of longer periods, or without the last, if the returns show the need."""
     dates, window, findings = options.dates, options.window, []
     sample = sample_of(asset, regressors, dates, options.log)
     may_lengthen = dates.frequency is None and sample.aligned.frequency <= Frequency.WEEKLY
@@ -46,7 +46,7 @@ def comparable_sample(asset: Basket, regressors: Regressors, options: TrackOptio
         findings.append(TrackFinding("unfinished_period", unfinished.name))
     if sample.aligned.bad_value:
         raise DataError(sample.aligned.bad_value)
-    return sample._replace(findings=tuple(findings)), window
+    return sample._replace(findings=tuple(findings), window=window)
 
 
 def _closes_apart(sample: ReturnSample, finds_dates: bool) -> str | None:
@@ -88,7 +88,7 @@ def _longer_periods(sample: ReturnSample, dates: DateRange, window: int | None) 
 def _unfinished(sample: ReturnSample, regressors: Regressors) -> Series | None:
     """Find a weekly or monthly series whose last row seems to stop within its period, whatever its date."""
     frequency, days = sample.aligned.frequency, sample.aligned.days
-    if frequency is Frequency.DAILY or len(days) < _FEWEST_TO_JUDGE + len(sample.xs) or not sample.xs:
+    if frequency is Frequency.DAILY or len(days) < FEWEST_TO_JUDGE + len(sample.xs) or not sample.xs:
         return None
     rates = {regressors.risk_free, *(one.exchange_rate for one in sample.aligned.returns)}
     compared = [one for one in sample.aligned.returns if one not in rates]

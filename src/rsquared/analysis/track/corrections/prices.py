@@ -119,20 +119,16 @@ class _Explanations:
         found = (each.values[period] for each in self._as_a_fund if (period := each.period_with(row)) is not None)
         return any(abs(lasting - residual) < abs(residual) / 2 for lasting in found)
 
-    @cached_property
-    def _least_sd(self) -> float:
-        return min(residuals.sd for residuals in self.each)
-
     def on(self, row: int) -> tuple[Residuals, float, float] | None:
         """Return the closest explanation of the step to a row, with its residual and the usual one then.
 
         Return None if no period holds it, or if its residual is plainly ordinary.
         """
-        found = []
+        found, least_sd = [], min((residuals.sd for residuals in self.each), default=0)
         for residuals in self.each:
             if (period := residuals.period_with(row)) is not None:
                 residual = float(residuals.values[period])
-                if residuals.sd == self._least_sd and residuals.size_of(residual, residuals.sd) < _ORDINARY:
+                if residuals.sd == least_sd and residuals.size_of(residual, residuals.sd) < _ORDINARY:
                     return None
                 found.append((residuals, residual, residuals.sd_around(period)))
         return min(found, key=lambda figures: figures[2], default=None)
