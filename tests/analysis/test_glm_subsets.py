@@ -11,6 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from model_data import table
 from references import assert_close
+from statsmodels.miscmodels.ordinal_model import OrderedModel
 
 import rsquared as rs
 from rsquared.core.subsets.refitting import best_subsets, stepwise_subsets
@@ -146,9 +147,65 @@ def test_the_bootstrap_refits_drawn_rows(monkeypatch, quick):
     assert_close([row.low, row.high], np.quantile(drawn, [0.025, 0.975]), abs=1.5 * np.std(drawn))
 
 
+GRADED = DATA.with_columns(grade=(pl.col("a") + pl.col("cost").log()).rank("ordinal") * 3 // 241)
+
+
+@cache
+def class_model(family, terms, without=None):
+    """Return the probability that statsmodels gives each row's own class, from the rows outside one fold."""
+    y, rows = GRADED["grade"].to_numpy().astype(int), GRADED["fold"].to_numpy() != without
+    if not terms:
+        return (np.bincount(y[rows]) / rows.sum())[y]
+    x = columns(terms)[:, : -1 if family == "ordinal" else None]
+    model = OrderedModel(y[rows], x[rows], distr="logit") if family == "ordinal" else sm.MNLogit(y[rows], x[rows])
+    return model.fit(method="newton", disp=0).predict(x)[np.arange(len(y)), y]
+
+
+def class_deviance(family, terms, without=None):
+    return -2 * np.log(class_model(family, terms, without)[GRADED["fold"].to_numpy() != without]).sum()
+
+
+@pytest.mark.parametrize("family", ["ordinal", "multinomial"])
+def test_each_fold_searches_a_response_of_classes(family):
+    names, totals, options = ("a", "b", "g"), np.zeros(4), {"family": family, "folds": "fold"}
+    result, fit = (ask("grade ~ a + b + g", GRADED, **options) for ask in (rs.select, rs.fit))
+
+    def best(size, without=None):
+        return min(itertools.combinations(names, size), key=lambda terms: class_deviance(family, terms, without))
+
+    for fold, size in itertools.product(range(5), range(4)):
+        totals[size] -= np.log(class_model(family, best(size, fold), fold)[DATA["fold"].to_numpy() == fold]).sum()
+    assert result.exact and [tuple(s.terms) for s in result.by_size] == [best(size) for size in (1, 2, 3)]
+    assert_close([s.deviance for s in result.by_size], [class_deviance(family, best(size)) for size in (1, 2, 3)])
+    assert_close([s.heldout_deviance_r2 for s in result.by_size], 1 - totals[1:] / totals[0], 1e-5)
+    last = result.by_size[-1]
+    got = [last.aic, last.bic, last.r2, last.adj_r2, last.heldout_r2]
+    assert_close(got, [fit.aic, fit.bic, fit.r2, fit.adj_r2, fit.heldout.r2], 1e-6)
+    kept = rs.select("grade ~ a + b + g", GRADED, keep="a + b + g", **options)
+    assert_close(kept.heldout.deviance_r2, 1 - totals[3] / totals[0], 1e-5)
+
+
+@pytest.mark.parametrize("family", ["ordinal", "multinomial"])
+def test_shares_of_a_response_of_classes(family):
+    none, a, g, both = (class_deviance(family, terms) for terms in ((), ("a",), ("g",), ("a", "g")))
+    expected = np.array([none - a + g - both, none - g + a - both]) / 2 / none
+    assert_close([row.share for row in rs.shares("grade ~ a + g", GRADED, family=family).terms], expected, 1e-6)
+
+
+@pytest.mark.parametrize("family", ["ordinal", "multinomial"])
+def test_a_class_that_a_fold_lacks_is_not_scored(family):
+    data = GRADED.with_columns(grade=pl.when(pl.int_range(pl.len()) == 7).then(4).otherwise("grade"))
+    result, fit = (ask("grade ~ a", data, family=family, folds="fold", weights="w") for ask in (rs.select, rs.fit))
+    got = [result.heldout.deviance_r2, result.by_size[0].heldout_deviance_r2]
+    assert result.heldout.n == len(data) - 1
+    assert_close(got, [fit.heldout.deviance_r2] * 2, 1e-5)
+    one_class_left = rs.select("I(grade == 4) ~ a", data, family=family, folds="fold")
+    assert one_class_left.heldout.n == len(data) - 1
+
+
 def test_limits(monkeypatch):
-    with pytest.raises(rs.FormulaError, match="one equation"):
-        rs.select("g ~ a + b", DATA)
+    with pytest.raises(rs.LimitError, match="limit for subsets"):
+        rs.select("g ~ poly(a, 10) * poly(b, 10)", DATA)
     monkeypatch.setattr(subset_glms, "MOST_CELLS", 500)
     with pytest.raises(rs.LimitError, match="in memory"):
         rs.shares("result ~ a + b", DATA)

@@ -18,7 +18,7 @@ from rsquared.engine.choosing.candidates import Candidates
 from rsquared.engine.choosing.searches import Rules
 from rsquared.engine.plans import LeaveOneOut, Plan, TestSet
 from rsquared.errors import DataError, OptionError
-from rsquared.models.glm_selection import GlmSelection
+from rsquared.models.glm_selection import ClassSelection, GlmSelection
 from rsquared.models.selection import Selection
 from rsquared.models.spec import ModelSpec
 from rsquared.options.table import SelectOptions
@@ -36,7 +36,8 @@ def select_terms(study: Study, spec: ModelSpec, options: SelectOptions) -> Selec
     if folds is not None:
         folds.summarise()
     rules = _rules(study, candidates, options, plan is not None)
-    selection = (Selection if spec.is_least_squares else GlmSelection)(study.rows, spec, candidates, rules, folds)
+    kind = Selection if spec.is_least_squares else ClassSelection if spec.family.has_classes else GlmSelection
+    selection = kind(study.rows, spec, candidates, rules, folds)
     if plan and selection.interrupted:
         return _result(study, Validation(selection, score(plan, selection)))
     return _result(study, validate(planner, plan, selection, choosing=True))
@@ -142,7 +143,7 @@ def _subsets(selection: Selection) -> list[Subset]:
     fits, family, n = selection.found.fits, selection.family, selection.n
     heldout = {} if selection.plan is None else selection.heldout_by_subset()
     subsets = []
-    for place, (deviance, rank, cp) in enumerate(zip(fits.rss.tolist(), fits.ranks.tolist(), fits.cp, strict=True)):
+    for place, (deviance, rank) in enumerate(zip(fits.rss.tolist(), fits.parameters.tolist(), strict=True)):
         terms, figures = selection.candidates.named(fits.members[place]), selection.figures_of(place)
         r2 = measures.r_squared(figures["rss"], selection.response.squares)
         subsets.append(
@@ -152,10 +153,10 @@ def _subsets(selection: Selection) -> list[Subset]:
                 rank=rank,
                 rss=figures["rss"],
                 r2=r2,
-                adj_r2=measures.adjusted(r2, n, rank),
+                adj_r2=measures.adjusted(r2, n, int(fits.ranks[place])),
                 deviance=deviance,
                 deviance_r2=math.nan if family.is_linear else measures.r_squared(deviance, selection.null_deviance),
-                cp=float(cp),
+                cp=float(fits.cp[place]),
                 aic=measures.aic(figures["loglik"], rank + family.own_parameters),
                 bic=measures.bic(figures["loglik"], rank + family.own_parameters, n),
                 **{name: values[place] for name, values in heldout.items()},

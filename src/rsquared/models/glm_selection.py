@@ -3,21 +3,25 @@
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
 
+from rsquared.core.batch import Array
 from rsquared.core.families import Family
-from rsquared.core.subsets.refitting import best_subsets, stepwise_subsets
+from rsquared.core.moments import Moments
+from rsquared.core.subsets.refitting import best_subsets, remembering, stepwise_subsets
 from rsquared.core.subsets.search import OnProgress
 from rsquared.engine.choosing.searches import FoldSearches, SearchResult
 from rsquared.engine.forecast import Predictor
+from rsquared.engine.passes.rows import Block
 from rsquared.engine.plans import Plan, TestSet
 from rsquared.errors import FormulaError
 from rsquared.models.base import Model
 from rsquared.models.glm import GlmPredictor
 from rsquared.models.selection import Selection
-from rsquared.models.subset_glms import DevianceFits, SubsetGlms, in_memory
+from rsquared.models.subset_glms import DevianceFits, in_memory, subset_glms
 from rsquared.results.record import Note
 
 
@@ -27,11 +31,16 @@ class DevianceSearches(FoldSearches):
 
     family: Family
 
-    is_small, is_worth_threads = False, True
+    is_small = False
+
+    @property
+    def is_worth_threads(self) -> bool:
+        """Subsets with classes are fitted one by one, in steps that are too short for threads unless rows are many."""
+        return not self.family.has_classes or self.count > 3000
 
     def search(self, summary: Any, budget: float, on_progress: OnProgress = lambda work: True) -> SearchResult:
-        glms, told = SubsetGlms(self.family, self.terms, summary), 0.0
-        problem, method = (glms.deviances, self.terms, self.rules.kept, self.rules.most), self.rules.method
+        glms, told = subset_glms(self.family, self.terms, summary), 0.0
+        problem, method = (remembering(glms.deviances), self.terms, self.rules.kept, self.rules.most), self.rules.method
         if method != "exact":
             members = stepwise_subsets(*problem, method == "forward")
             return SearchResult(glms.fits(members), 1, False, glms.work)
@@ -42,6 +51,8 @@ class DevianceSearches(FoldSearches):
             return on_progress(since) and glms.work < budget
 
         guesses = super().search(glms.working, budget / 10, on_progress).fits.members  # Lawless and Singhal (1978)
+        if self.family.has_classes:  # no one least-squares problem stands for their likelihood
+            guesses[: self.rules.most + 1] = stepwise_subsets(*problem, forward=True)
         members, finished = best_subsets(*problem, guesses, go_on)
         return SearchResult(glms.fits(members), len(members) if finished else 1, finished, glms.work)
 
@@ -112,3 +123,34 @@ class GlmSelection(Selection):
 
     def _predictor(self, fits: Any, subset: int) -> GlmPredictor:
         return GlmPredictor(self.layout, fits.family, fits.estimate(subset))
+
+
+class ClassSelection(GlmSelection):
+    """The response has several classes, so the chosen terms predict as a model of their own."""
+
+    @cached_property
+    def classes(self) -> Sequence[str]:  # type: ignore[override]
+        return self._for_baselines(None).classes
+
+    @cached_property
+    def response(self) -> Moments:
+        return self._for_baselines(None).response
+
+    def actual(self, block: Block) -> Array:
+        return self._chosen_model.actual(block)
+
+    @property
+    def fitted(self) -> Predictor:
+        return self._chosen_model.fitted
+
+    def held_out(self, plan: Plan) -> Mapping[int, Predictor]:
+        chosen = {0: self.chosen} if isinstance(plan, TestSet) else self.chosen_by_fold
+        return {k: self._fits_in_folds(plan, tuple(members))[k] for k, members in chosen.items()}
+
+    @cached_property
+    def _chosen_model(self) -> Model:
+        return self.model_of(self.chosen, None)
+
+    @cached_property
+    def _fits_in_folds(self) -> Callable[[Plan, tuple[bool, ...]], Mapping[int, Predictor]]:
+        return cache(lambda plan, members: self.model_of(np.array(members), plan).held_out(plan))

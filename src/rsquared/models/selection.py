@@ -50,7 +50,7 @@ class _FoldLosses(NamedTuple):
     @classmethod
     def of(cls, folds: list[tuple[SubsetFits, Summary]]) -> "_FoldLosses":
         losses = np.column_stack([fits.losses(scored) for fits, scored in folds])
-        return cls(losses, np.mean([fits.ranks for fits, _ in folds], axis=0))
+        return cls(losses, np.mean([fits.parameters for fits, _ in folds], axis=0))
 
 
 def _simplest(repeats: list[_FoldLosses], chance: float = 0) -> int:
@@ -146,7 +146,7 @@ class Selection(Model):
 
     @property
     def df(self) -> int:
-        return int(self.found.fits.ranks[self.choice])
+        return int(self.found.fits.parameters[self.choice])
 
     @property
     def fitted(self) -> Predictor:

@@ -223,13 +223,7 @@ def spec_for_subsets(layout: Layout, options: FamilyOptions, command: str) -> Mo
             f"{command} is for plain models, so it cannot choose the smoothness of {terms[0][0].name}. "
             "Use a spline of fixed size, such as ns(x, 4), or weigh up GAMs with compare."
         )
-    spec = ModelSpec.of(layout, ModelOptions(options.family, options.link))
-    if spec.family.has_classes:
-        raise FormulaError(
-            f"{command} is for plain models with one equation, which {spec.family.name} models are not. "
-            "Use compare, or the Type II tests of fit."
-        )
-    return spec
+    return ModelSpec.of(layout, ModelOptions(options.family, options.link))
 
 
 def idle_rows(rows: Rows, specs: Sequence[ModelSpec]) -> list[RowRule]:

@@ -1,15 +1,17 @@
 """The GLMs of many subsets of some terms, fitted side by side to rows that are held in memory."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, partial
 
 import numpy as np
 
 from rsquared.core import measures
-from rsquared.core.batch import Array, Mask
+from rsquared.core.batch import Array, Indices, Mask
 from rsquared.core.estimate import Estimate, unpenalised
 from rsquared.core.families import Family
+from rsquared.core.families.classes import ClassFamily
 from rsquared.core.moments import Moments
 from rsquared.core.multipass import drive
 from rsquared.core.subsets.fits import SubsetFits
@@ -25,10 +27,13 @@ from rsquared.models.glm_faults import FAINT_RIDGE, check_range
 from rsquared.models.irls import MOST_STEPS, irls, with_shape
 
 MOST_CELLS = 5_000_000
+MOST_CLASS_COEFFICIENTS = 200
 _BATCH_CELLS = 2**16  # linear predictors that stay in the cache
 _MOST_PRODUCTS = 2**22  # of pairs of columns, which are kept so that a batch's curvatures take one multiplication
 # The fall in deviance that a last Newton step may promise, as a share of the null deviance. Far less error is left.
 _ROUGH, _EXACT = 1e-7, 1e-13
+# From fits' coefficients, some rows' columns and those rows, to each fit's total squared error and its total deviance.
+TotalLosses = Callable[[Array, Array, Observations], Array]
 
 
 def in_memory(rows: Rows, layout: Layout, family: Family, label: Labeller | None) -> Observations:
@@ -61,18 +66,28 @@ class SubsetGlms:
         self.z = np.vstack([np.ones(len(data.y)), (data.x - self.summary.means[:-1]).T]) / self.scales[:, None]
         self._least_loss = data.total(self.family.least_loss(data.y) + np.zeros(len(data.y)))
         # Each fit starts from the best of its subset under a quadratic likelihood, and may retreat to a flat fit.
-        level = family.link.linear(np.clip(self.response.mean, family.bounds[0] + 1e-10, family.bounds[1] - 1e-10))
-        self._flat = np.eye(1, len(self.z)) * (level - data.total(data.plus_offset(0 * data.y)) / self.response.weight)
-        self._flat_deviance, gradient, curvature = (each[0] for each in self._sums(self._flat))
-        self._quadratic = curvature, gradient + curvature @ self._flat[0]
-        self._near = self._fitted(np.ones((1, len(terms)), bool), _ROUGH, FAINT_RIDGE.strength or 0)[1]
-        _, gradient, curvature = (each[0] for each in self._sums(self._near))
-        self._quadratic = curvature, gradient + curvature @ self._near[0]
+        self._flat, self._column_of, self._losses = self._equations()
+        self._flat_deviance = self._expand_about(self._flat)
+        self._near = self._fitted(np.ones((1, len(terms)), bool), _ROUGH, FAINT_RIDGE.strength or 0)[1][0]
+        self._expand_about(self._near)
+
+    def _equations(self) -> tuple[Array, Indices, TotalLosses]:
+        """Return the coefficients of the fit with no term, the row of `z` that each goes with, and what scores them."""
+        data, family, response = self.data, self.family, self.response
+        level = family.link.linear(np.clip(response.mean, family.bounds[0] + 1e-10, family.bounds[1] - 1e-10))
+        flat = np.eye(len(self.z))[0] * (level - data.total(data.plus_offset(0 * data.y)) / response.weight)
+        return flat, np.arange(len(flat)), partial(_glm_losses, family, response.mean)
+
+    def _expand_about(self, theta: Array) -> float:
+        """Set the quadratic likelihood to the one at these coefficients, and return their deviance."""
+        deviance, gradient, curvature = (each[0] for each in self._sums(theta[None]))
+        self._quadratic = curvature, gradient + curvature @ theta
+        return float(deviance)
 
     @property
     def working(self) -> Summary:
         """The least-squares problem that stands for the likelihood near the fit with every term."""
-        own = self._near[0] @ self.z
+        own = self._near @ self.z
         _, score, curvature = self.family.derivatives(self.data.y, self.data.plus_offset(own))
         curvature = np.maximum(curvature, 1e-10 * np.abs(score) + 1e-200)
         return Summary.of(self.data.x, own + score / curvature, self.weights * curvature)
@@ -83,44 +98,50 @@ class SubsetGlms:
         return len(self.data.y) * (len(self.z) ** 2 + 200) / 4
 
     def deviances(self, members: Mask) -> Array:
-        return self._fitted(members, _ROUGH)[0]
+        """Return each subset's deviance. Those of perfect fits, which only approach 0, are 0 so that they tie."""
+        deviances = self._fitted(members, _ROUGH)[0]
+        return np.where(deviances > 10 * _ROUGH * self._flat_deviance, deviances, 0)
 
     def fits(self, members: Mask) -> "DevianceFits":
         subsets = np.vstack([members, np.ones(len(self.terms), bool), np.zeros(len(self.terms), bool)])
         deviances, theta, separated = self._fitted(subsets, _EXACT)
-        data, family = self.data, self.family
-        means = family.link.mean(data.plus_offset(theta @ self.z))
+        data, family, pearson = self.data, self.family, math.nan
+        squares = self._losses(theta, self.z, data)[0]
+        if family.has_dispersion:
+            means = family.link.mean(data.plus_offset(theta[-2] @ self.z))
+            pearson = data.total((data.y - means) ** 2 / np.maximum(family.variance(means), 1e-100))
         if separated.any():  # their limits would be certain of rows that they have never seen
             theta[separated] = self._fitted(subsets[separated], _EXACT, FAINT_RIDGE.strength or 0)[1]
         ranks = SubsetFits.of(self.summary, True, self.terms, subsets[:-1]).ranks
-        pearson = data.total((data.y - means[-2]) ** 2 / np.maximum(family.variance(means[-2]), 1e-100))
         return DevianceFits(
             members=members,
             count=len(data.y),
             rss=deviances[:-2],
             ranks=ranks[:-1],
+            parameters=np.cumsum(np.bincount(self._column_of, minlength=len(self.z)))[ranks[:-1] - 1],
             shift=self.summary.means,
-            coefficients=theta / self.scales,
+            coefficients=theta / self.scales[self._column_of],
             variance=measures.ratio(pearson, len(data.y) - ranks[-1]) if family.has_dispersion else 1.0,
             family=family,
             response=self.response,
             constant=family.likelihood_constant(data.y, data.weights),
             null_deviance=float(deviances[-1]),
-            squares=(data.y - means[:-2]) ** 2 @ self.weights,
+            squares=squares[:-2],
             separated=separated[:-2],
+            total_losses=self._losses,
         )
 
     def _fitted(self, members: Mask, tolerance: float, ridge: float = 0.0) -> tuple[Array, Array, Mask]:
         """Return each subset's deviance, its coefficients of `z`, and whether those run off for ever."""
         used = np.ones((len(members), len(self.z)), bool)
         used[:, self.terms.columns + 1] = members[:, self.terms.owners]
-        size = max(_BATCH_CELLS // max(len(self.data.y), len(self.z) ** 2), 1)
+        used, size = used[:, self._column_of], max(_BATCH_CELLS // max(len(self.data.y), len(self._flat) ** 2), 1)
         batches = [self._newton(used[at : at + size], tolerance, ridge) for at in range(0, len(used), size)]
         deviances, theta, steps = map(np.concatenate, zip(*batches, strict=True))
         return np.maximum(deviances, 0), theta, (steps**2).sum(axis=1) * len(self.data.y) > 0.01
 
     def _newton(self, used: Mask, tolerance: float, ridge: float) -> tuple[Array, Array, Array]:
-        penalty = np.append(0, np.full(len(self.z) - 1, ridge))
+        penalty = np.where(self._column_of > 0, ridge, 0.0)
         theta = self._solved(*self._quadratic, used, penalty)
         steps, losses, active = theta - self._flat, np.full(len(used), self._flat_deviance), np.arange(len(used))
         rounding = 1e-12 * (self._flat_deviance + abs(self._least_loss))
@@ -162,9 +183,59 @@ class SubsetGlms:
 
     def _solved(self, curvatures: Array, gradients: Array, used: Mask, penalty: Array) -> Array:
         """Solve within each subset. A trace of ridge leaves a column that is aliased where it was."""
-        matrices, diagonal = curvatures * (used[:, None] & used[:, :, None]), np.arange(len(self.z))
-        matrices[:, diagonal, diagonal] += penalty + ~used + 1e-13 * curvatures[..., :1, 0] + 1e-200
+        matrices, diagonal = curvatures * (used[:, None] & used[:, :, None]), np.arange(len(penalty))
+        matrices[:, diagonal, diagonal] += penalty + ~used + 1e-13 * curvatures[..., :1, :1].sum(axis=-1) + 1e-200
         return np.linalg.solve(matrices, (gradients * used)[..., None])[..., 0].astype(float)
+
+
+class SubsetClassModels(SubsetGlms):
+    """The same for a response of several classes. A term is in every equation or in none."""
+
+    family: ClassFamily
+
+    @property
+    def working(self) -> Summary:
+        return self.summary
+
+    @property
+    def work_of_a_step(self) -> float:
+        return len(self.data.y) * (len(self._flat) ** 2 / 4 + 300) + 3e5
+
+    def _equations(self) -> tuple[Array, Indices, TotalLosses]:
+        values, self._codes = np.unique(self.data.y, return_inverse=True)
+        flat = self.family.constant_fit(np.bincount(self._codes, self.weights) / self.response.weight, len(self.z))
+        if len(flat) > MOST_CLASS_COEFFICIENTS:
+            raise LimitError(
+                f"With {len(values)} classes these terms have {len(flat):,} coefficients, and the limit for subsets is "
+                f"{MOST_CLASS_COEFFICIENTS}. Merge rare classes or levels, or use the Type II tests of fit."
+            )
+        columns = [column for _, column in self.family.coefficients([""] * len(values), [""] * len(self.z))]
+        return flat, np.array(columns, np.intp), partial(_class_losses, self.family, values)
+
+    def _sums(self, theta: Array) -> tuple[Array, Array, Array]:
+        self.work += len(theta) * self.work_of_a_step
+        sums = (self.family.newton_sums(each, self.z, self._codes, self.weights) for each in theta)
+        deviances, gradients, curvatures = map(np.array, zip(*sums, strict=True))
+        return deviances, gradients, curvatures
+
+
+def subset_glms(family: Family, terms: Terms, data: Observations) -> SubsetGlms:
+    return (SubsetClassModels if family.has_classes else SubsetGlms)(family, terms, data)
+
+
+def _glm_losses(family: Family, mean: float, theta: Array, z: Array, data: Observations) -> Array:
+    """The last fit is the null model's, and squared error has the plain `mean` for its baseline instead."""
+    linear = data.plus_offset(theta @ z)
+    means = family.link.mean(linear)
+    means[-1] = mean
+    return data.weighted(np.array([(data.y - means) ** 2, family.deviance(data.y, linear)])).sum(axis=2)
+
+
+def _class_losses(family: ClassFamily, values: Array, theta: Array, z: Array, data: Observations) -> Array:
+    """A row whose class is not among the training rows' `values` cannot be scored, and is left out."""
+    actual = data.y == values[:, None]
+    weights, logs = data.weighted(actual.any(axis=0)), (family.log_probabilities(each, z) for each in theta)
+    return np.array([np.sum([(actual - np.exp(own)) ** 2, -2 * actual * own], axis=1) @ weights for own in logs]).T
 
 
 @dataclass(frozen=True)
@@ -177,6 +248,7 @@ class DevianceFits(SubsetFits):
     null_deviance: float
     squares: Array  # each subset's squared error
     separated: Mask  # those whose `coefficients` have a faint ridge, for want of a finite fit
+    total_losses: TotalLosses
 
     def estimate(self, subset: int) -> Estimate:
         level, *slopes = self.coefficients[subset]
@@ -187,12 +259,8 @@ class DevianceFits(SubsetFits):
 
     def both_losses(self, unseen: Observations) -> Array:
         """Return the squared errors and the deviances of each subset, of all the terms and of the baseline."""
-        linear = unseen.plus_offset(
-            self.coefficients[:, :1] + self.coefficients[:, 1:] @ (unseen.x - self.shift[:-1]).T
-        )
-        means = self.family.link.mean(linear)
-        means[-1] = self.response.mean
-        return unseen.weighted(np.array([(unseen.y - means) ** 2, self.family.deviance(unseen.y, linear)])).sum(axis=2)
+        z = np.vstack([np.ones(len(unseen.y)), (unseen.x - self.shift[:-1]).T])
+        return self.total_losses(self.coefficients, z, unseen)
 
     def loglik(self, subset: int) -> float:
         return self.family.loglik(float(self.rss[subset]), self.constant, self.response)

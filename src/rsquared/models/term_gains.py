@@ -20,7 +20,7 @@ from rsquared.engine.passes.progress import progress
 from rsquared.engine.passes.workers import on_threads
 from rsquared.engine.plans import Plan
 from rsquared.models.base import Model
-from rsquared.models.subset_glms import SubsetGlms, in_memory
+from rsquared.models.subset_glms import SubsetGlms, in_memory, subset_glms
 
 _EXACT_WORK = 4e10  # in one Newton step for every subset: 18 terms on 1,000 rows
 _STEPS = 4  # that a fit usually takes
@@ -80,7 +80,7 @@ def gains_of(model: Model, terms: Terms) -> TermGains:
         return _SquaresGains(model.layout, terms, _own_columns(model.layout, model.rows.summary))
     model.deviance  # noqa: B018  (fits it now, which settles any shape)
     family = model.family.held()
-    return _DevianceGains(model.layout, SubsetGlms(family, terms, in_memory(model.rows, model.layout, family, None)))
+    return _DevianceGains(model.layout, subset_glms(family, terms, in_memory(model.rows, model.layout, family, None)))
 
 
 def _own_columns(layout: Layout, summary: Summary) -> Summary:
@@ -145,7 +145,7 @@ class _DevianceGains(TermGains):
         def gains_in(drawn: Indices) -> TermGains:
             times = np.bincount(drawn, minlength=len(present))[cells]
             rows = data._replace(weights=data.weighted(times.astype(float))).take(np.flatnonzero(times))
-            return _DevianceGains(self.layout, SubsetGlms(self.glms.family, self.terms, rows))
+            return _DevianceGains(self.layout, subset_glms(self.glms.family, self.terms, rows))
 
         return len(present), gains_in
 

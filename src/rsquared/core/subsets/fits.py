@@ -24,10 +24,10 @@ class SubsetFits:
     count: int
     rss: Array  # or, for a GLM, the deviance
     ranks: Indices
+    parameters: Indices  # the same, unless the response has several classes
     shift: Array
-    coefficients: (
-        Array  # a row for each subset and a last for all the terms, about the shift; 0 where absent or aliased
-    )
+    # A row for each subset and a last for all the terms, about the shift; 0 where absent or aliased.
+    coefficients: Array
     variance: float  # of the errors in the model with every term; NaN if that fits perfectly
 
     @classmethod
@@ -49,11 +49,11 @@ class SubsetFits:
         rss[(rss <= _ROUNDING * total) | (ranks >= summary.count)] = 0
         variance = measures.ratio(rss[-1] or math.nan, summary.count - ranks[-1])
         shift = summary.means if intercept else np.zeros_like(summary.shift)
-        return cls(members, summary.count, rss[:-1], ranks[:-1], shift, coefficients, variance)
+        return cls(members, summary.count, rss[:-1], ranks[:-1], ranks[:-1], shift, coefficients, variance)
 
     @property
     def cp(self) -> Array:
-        return self.rss / self.variance - self.count + 2 * self.ranks  # Mallows (1973)
+        return self.rss / self.variance - self.count + 2 * self.parameters  # Mallows (1973)
 
     def losses(self, unseen: Summary) -> Array:
         """Return each subset's sum of squared errors on other rows and, last, that of all the terms together."""
@@ -62,7 +62,7 @@ class SubsetFits:
 
     def best_by(self, criterion: str) -> int:
         """Return the place of the subset that a criterion prefers. Of perfect fits that is the smallest."""
-        subsets = np.flatnonzero(self.ranks < self.count)
+        subsets = np.flatnonzero(self.parameters < self.count)
         if criterion == "cp" and math.isnan(self.variance):
             criterion = "ebic"
         if not self.rss[subsets].all():
@@ -72,7 +72,7 @@ class SubsetFits:
         return int(subsets[np.argmax(scores <= scores.min() + 1e-7)]) if len(subsets) else 0
 
     def _score(self, criterion: str, subset: int) -> float:
-        n, rss, rank = self.count, self.rss[subset], self.ranks[subset]
+        n, rss, rank = self.count, self.rss[subset], self.parameters[subset]
         if criterion == "cp":
             return self.cp[subset]
         if criterion == "adj_r2":

@@ -14,6 +14,18 @@ _NODES = 64  # that are branched together
 _TIE = 1e-9  # as a share of the largest loss
 
 
+def remembering(loss: LossOfSubsets) -> LossOfSubsets:
+    """Return the same loss, but one that fits no subset twice."""
+    known: dict[bytes, float] = {}
+
+    def remembered(members: Mask) -> Array:
+        if new := {key: subset for subset in members if (key := subset.tobytes()) not in known}:
+            known.update(zip(new, loss(np.array(list(new.values()))), strict=True))
+        return np.array([known[subset.tobytes()] for subset in members])
+
+    return remembered
+
+
 def stepwise_subsets(loss: LossOfSubsets, terms: Terms, kept: Mask, most: int, forward: bool) -> Mask:
     """Return the subsets on the greedy path that hold `kept` and from 0 to `most` more."""
     path = [kept if forward else np.ones_like(kept)]
