@@ -89,6 +89,16 @@ def test_few_values_many_values_and_few_rows(monkeypatch):
     assert rs.fit("curved ~ s(a)", DATA, cv=None).r2 == pytest.approx(whole.r2, abs=0.005)
 
 
+@pytest.mark.parametrize("basis", ["tp", "cr"])
+def test_values_that_rounding_merges_are_one_knot(basis):
+    x = np.r_[np.geomspace(1e-40, 1e-20, 20), np.linspace(-3, 3, 60)]
+    data, formula = {"x": x, "y": np.sin(x) + np.cos(np.arange(80)) / 20}, f'y ~ s(x, bs = "{basis}", k = 40)'
+    fit, merged = (rs.fit(formula, data | {"x": each}, cv=None) for each in (x, x.round(12)))
+    assert_close(fit.fitted, merged.fitted, abs=0.01)
+    with pytest.raises(rs.DataError, match="too close together"):
+        rs.fit(formula, data | {"x": np.r_[x[1:], -1e50]})
+
+
 def test_a_basis_that_is_too_small_is_noted():
     x = np.linspace(0, 1, 500)
     data = {"x": x, "y": np.sin(25 * x) + np.random.default_rng(0).normal(size=500) / 5}

@@ -50,6 +50,13 @@ class Smooth(Basis):
                 f"s() needs 3 distinct values or more, but {self.node.text} has {count}. Use it as a plain term."
             )
         self.knots = np.unique((yield from self._knots(distinct.values)))
+        # Knots that rounding merges once they are scaled count as one.
+        self.knots = self.knots[np.diff(self._scaled(self.knots), append=2) > 0]
+        if len(self.knots) < 3:
+            raise DataError(
+                f"Beside its extremes, the values of {self.node.text} are too close together for s() to tell apart. "
+                "Try its logarithm."
+            )
         scaled, size = self._scaled(self.knots), min(self.size, len(self.knots))
         self._splines = Splines.smoothest_on(scaled, size) if self.thin_plate else Splines.all_on(scaled)
         self.width = self._splines.pieces.shape[1] + 1
