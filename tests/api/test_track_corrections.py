@@ -290,6 +290,19 @@ def test_a_diversified_fund_needs_less_evidence_of_a_split(fund, period, ratio):
     assert row_of(split(fund, ratio), INDEX).r2 == pytest.approx(r2_of(fund, INDEX, period=period))
 
 
+@pytest.mark.parametrize("ratio", [5 / 4, 4 / 3, 2])
+def test_a_trackers_split_is_undone_under_an_adjusted_heading(ratio):
+    fund = last_of(prices(MARKET + noise(0.0015)), "M").rename("Adj Close")
+    assert row_of(split(fund, ratio), INDEX).r2 == pytest.approx(r2_of(fund, INDEX, period="M"))
+
+
+def test_a_sector_funds_small_split_is_pointed_out_in_monthly_prices():
+    fund = last_of(prices(MARKET + noise(0.007)), "M")
+    assert not codes(rs.track(fund, INDEX))
+    assert codes(rs.track(split(fund, 5 / 4), INDEX)) == {"possible_split"}
+    assert row_of(split(fund, 5 / 4), INDEX, adjust="splits").r2 == pytest.approx(r2_of(fund, INDEX, period="M"))
+
+
 @pytest.mark.parametrize("rule", ["ME", "MS", "W-SUN"])
 def test_a_split_is_found_in_a_period_that_ends_at_a_weekend(rule):
     whole, halved = (fund.resample(rule).last() for fund in (TRACKER, TRACKER.mask(DAYS > "2021-07-28", TRACKER / 2)))

@@ -180,3 +180,18 @@ def test_emphasis_is_for_a_terminal_that_wants_it(no_color, r2, bold):
     shown = os.read(ours, 4096)
     os.close(ours), os.close(theirs)
     assert (b"\x1b[1m" in shown) == bold
+
+
+def test_an_interval_from_two_groups_has_no_absurd_end():
+    x, noise = np.random.default_rng(3).normal(size=(2, 40))
+    result = rs.fit(x[:, None], x + noise + np.repeat([0, 1.5], 20), group=np.repeat(["a", "b"], 20))
+    assert result.to_dict()["heldout"]["low"] < -1e6
+    for report in (str(result), result.to_markdown(), result._repr_html_(), result.to_latex().replace("$", "")):
+        assert "below -100 to 1.00" in report
+    assert "95% CI [below −100, 1.00]" in result.to_apa()
+
+
+def test_the_interval_of_hopeless_predictions_keeps_its_ends():
+    actual = np.random.default_rng(0).normal(size=500)
+    result = rs.score(actual, actual + 30)
+    assert f"{result.low:.2f} to {result.high:.2f}" in str(result)

@@ -124,4 +124,4 @@ def _table(table: Table, texts: Sequence[Sequence[str]], widths: dict[int, int])
 def _cell(cell: Cell) -> str:
     if isinstance(cell, Number):
         return re.sub(r"(?<![\w}])-", "$-$", _escaped(cell.text))
-    return re.sub(r"(?:^|(?<=to ))-(?=\d+\.\d)", "$-$", _escaped(cell))
+    return re.sub(r"(?:^|(?<=to ))-(?=\d+\.\d)|(?<=^below )-", "$-$", _escaped(cell))

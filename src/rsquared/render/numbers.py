@@ -4,6 +4,8 @@ import math
 
 from rsquared.render.document import UNDEFINED, Number
 
+BOUNDLESS = "below -100"
+
 
 def fixed(value: float | None, places: int = 3, sign: str = "") -> Number:
     """Round to a fixed number of decimals, for values on a known scale such as R²."""
@@ -50,4 +52,9 @@ def interval(low: float, high: float, places: int = 2) -> str:
         return UNDEFINED
     while places < 5 and 0 < high - low < 2 * 10**-places:
         places += 1
-    return f"{fixed(low, places).text} to {fixed(high, places).text}"
+    return f"{BOUNDLESS if is_boundless(low, high) else fixed(low, places).text} to {fixed(high, places).text}"
+
+
+def is_boundless(low: float, high: float) -> bool:
+    """Tell whether an interval for R² runs so far down, as one from two groups can, that its digits say nothing."""
+    return low < -100 and high > -10

@@ -4,7 +4,7 @@ import math
 import re
 from itertools import pairwise
 
-from rsquared.render.numbers import fixed, percent, whole
+from rsquared.render.numbers import BOUNDLESS, fixed, is_boundless, percent, whole
 from rsquared.render.views.compare import measure_of, on_its_measure
 from rsquared.render.views.fit_parts import errors_phrase
 from rsquared.render.views.grouped import groupings_of, on_within, training_within
@@ -157,6 +157,8 @@ def _held_out(heldout: HeldOut | None, within: str = "") -> str:
 def _with_interval(value: float, low: float, high: float) -> str:
     places = 3 if high - low < 0.02 else 2
     spread = "" if math.isnan(low) else f", 95% CI [{bare(low, places)}, {bare(high, places)}]"
+    if is_boundless(low, high):
+        spread = f", 95% CI [{BOUNDLESS.replace('-', '−')}, {bare(round(high, places), places)}]"
     return bare(value, places) + spread
 
 

@@ -33,8 +33,9 @@ _LOG_RATIOS = np.log(np.array(_RATIOS, float))
 # No one company's news moves a diversified fund by a fifth, so there any but a rare ratio needs far less.
 _NEEDED_IN_A_FUND = np.array([10 if max(ratio, 1 / ratio) in _WHOLE + _FRACTIONAL else 80 for ratio in _RATIOS])
 _FUND_SD, _FUND_UNEXPLAINED = 0.09, 0.4  # such a fund's most residual: a year, and as a share of its variance
+_NARROW_FUND_SD = 0.135  # up to which, as in a sector fund, such a jump is only pointed out
 _JUMP = 60  # the size from which a move that is no split is pointed out
-_ORDINARY = 15  # a smaller residual is never looked into
+_ORDINARY = 10  # a smaller residual is never looked into
 _DOUBT = 2.5  # times that size, where the file itself speaks against a split
 _LEAST_STEP = 1.08  # a smaller move of the price is never looked into
 _NEIGHBOURS = 10  # periods on either side of a jump that show how volatile its time was
@@ -105,19 +106,16 @@ class _Explanations:
         return found
 
     @cached_property
-    def _as_a_fund(self) -> list[Residuals]:
-        """The residuals that are as small as a diversified fund's. In months, closing hours do not add to them."""
+    def _closely(self) -> list[Residuals]:
+        """The residuals against those that explain most of the series. In months, closing hours do not add to them."""
         months = (Residuals.of(self._series, other, DateRange(Frequency.MONTHLY)) for other in self._others)
-        return [
-            each
-            for each in [*filter(None, months)] or self.each
-            if each.sd * each.frequency.per_year**0.5 < _FUND_SD and each.unexplained < _FUND_UNEXPLAINED
-        ]
+        return [each for each in [*filter(None, months)] or self.each if each.unexplained < _FUND_UNEXPLAINED]
 
-    def lasts_in_a_fund(self, row: int, residual: float) -> bool:
-        """Tell whether the series is a diversified fund, whose index did not make the same move within the month."""
-        found = (each.values[period] for each in self._as_a_fund if (period := each.period_with(row)) is not None)
-        return any(abs(lasting - residual) < abs(residual) / 2 for lasting in found)
+    def sd_as_a_fund(self, row: int, residual: float) -> float:
+        """Return the yearly residual against an index that the series follows, and that had no such move that month."""
+        found = ((each, each.values[period]) for each in self._closely if (period := each.period_with(row)) is not None)
+        alone = (each for each, lasting in found if abs(lasting - residual) < abs(residual) / 2)
+        return min((each.sd * each.frequency.per_year**0.5 for each in alone), default=math.inf)
 
     def on(self, row: int) -> tuple[Residuals, float, float] | None:
         """Return the closest explanation of the step to a row, with its residual and the usual one then.
@@ -186,17 +184,18 @@ def _likely_split(
     size = residuals.size_of(residual, sd)
     if not _is_own_jump(math.log(step), residual, is_asset, residuals.frequency is series.frequency):
         return None, 0
-    details, volume, needed = series.details, series.details.volume, _NEEDED
+    details, volume = series.details, series.details.volume
     # People rush to trade on news, and not on a split.
     turnover = np.zeros(2) if volume is None else (volume * series.values)[max(row - 20, 0) : row + 1]
     if details.adjusted or details.splits is not None or turnover[-1] > 4 * np.median(turnover[:-1]) > 0:
         size /= _DOUBT
-    elif explanations.lasts_in_a_fund(row, residual):
-        needed = _NEEDED_IN_A_FUND
+    fund_sd = explanations.sd_as_a_fund(row, residual)
+    needed = _NEEDED_IN_A_FUND if fund_sd < _NARROW_FUND_SD else _NEEDED
     misses = np.abs(residual + _LOG_RATIOS) / (sd + 0.003 * abs(residual))
     best = int((misses**2 / 2 + 4 * np.log(_NEEDED)).argmin())
     if misses[best] < (3.5 if size >= needed[best] else 2):
-        return _RATIOS[best], size / needed[best]
+        certainty = size / needed[best]
+        return _RATIOS[best], certainty if fund_sd < _FUND_SD else max(size / _NEEDED[best], min(certainty, 0.5))
     return None, size / _JUMP
 
 
