@@ -3,8 +3,7 @@
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import pairwise
-from typing import NamedTuple
+from itertools import islice, pairwise
 
 from rsquared.sources.columns.cells import MARKERS, is_figure
 from rsquared.sources.columns.stored import RawColumn
@@ -22,46 +21,45 @@ _FOOTNOTE = re.compile(
 )
 
 
-class SecondTable(NamedTuple):
-    title: Row  # its first filled row
-    start: int
-    stop: int  # the position of the row under its header
-
-
 @dataclass
 class Body:
-    """The rows of data among some rows of a file."""
+    """The rows of data among some rows of a file. A row's position is its first line, or its place in a sheet."""
 
-    rows: list[Row] = field(default_factory=list)  # each of the table's width
-    positions: list[int] = field(default_factory=list)  # where each was among the rows given
+    rows: dict[int, Row] = field(default_factory=dict)  # by position, each of the table's width
+    short: dict[int, Row] = field(default_factory=dict)  # those that lacked cells, as they were
     notes: list[RowNote] = field(default_factory=list)
-    second_table: SecondTable | None = None
+    end: int | None = None  # where the footnotes or a second table start
+    second_table: tuple[Row, int] | None = None  # its first filled row, and the position under its header
 
 
-def body_of(rows: Sequence[Row], layout: TableLayout, is_last: bool, follows_data: bool = False) -> Body:
-    body = Body(second_table=second_table_in(rows, layout, follows_data))
-    if body.second_table:
-        rows = rows[: body.second_table.start]
-    stop, footnote = footer_of(rows, layout) if is_last or body.second_table else (len(rows), [])
-    short = []
-    for position, row in enumerate(rows[:stop]):
-        if _is_no_data(row, layout):
-            continue
-        if len(row) != layout.width or layout.spare:
+def body_of(given: Mapping[int, Row], layout: TableLayout, is_last: bool, follows_data: bool = False) -> Body:
+    """Judge rows in order. Plain rows of data need be given only at the end, and just after an empty row."""
+    body, positions, rows = Body(), list(given), list(given.values())
+    if second := second_table_in(rows, layout, follows_data):
+        body.second_table, rows = (rows[second.start], positions[second.stop]), rows[: second.start]
+    stop, footnote = _footer_of(rows, layout) if is_last or second else (len(rows), [])
+    body.end = positions[stop] if stop < len(positions) else None
+    for position, row in zip(positions, rows[:stop], strict=False):
+        if not _is_no_data(row, layout):
+            body.rows[position] = (
+                row if len(row) == layout.width and not layout.spare else _fitted(row, position, layout)
+            )
             if len(row) <= layout.last:
-                short.append(row)
-            row = _fitted(row, position, layout)
-        body.rows.append(row)
-        body.positions.append(position)
-    body.notes = [*(short_rows_note(len(short), short[0], layout) if short else []), *footnote]
+                body.short[position] = row
+    if body.short:
+        what = f"The last cells of {{rows}} of {layout.label} are absent and were read as missing"
+        body.notes.append(
+            RowNote("short_rows", f"{what}, as in {shown(body.short[min(body.short)])}.", len(body.short))
+        )
+    body.notes += footnote
     return body
 
 
 def head_of(
-    rows: Sequence[Row], layout: TableLayout, options: ReadOptions
+    body: Body, layout: TableLayout, options: ReadOptions
 ) -> tuple[Callable[[], Mapping[str, RawColumn]], SummarySearch | None]:
     """A way to get the first rows of data without their likely summaries, and a way to find the table's."""
-    rows, search = rows[:HEAD], None
+    rows, search = list(islice(body.rows.values(), HEAD)), None
     figures = [name for name, position in layout.positions.items() if position in layout.profile.figures][:12]
     if figures and len(layout.positions) > 1 and options.corrects("totals"):
         names = list(dict.fromkeys([*list(layout.positions)[:20], *figures]))
@@ -76,29 +74,12 @@ def head_of(
     return head, search
 
 
-def short_rows_note(count: int, first: Row, layout: TableLayout) -> list[RowNote]:
-    message = f"The last cells of {{rows}} of {layout.label} are absent and were read as missing, as in {shown(first)}."
-    return [RowNote("short_rows", message, count)]
-
-
 def second_table_note(title: Row, count: int, layout: TableLayout) -> RowNote:
     message = f"Left out {{rows}} of a second table in {layout.label}, which starts with {shown(title)}."
     return RowNote("second_table", message, count)
 
 
-def swallowed_rows_note(record: str, layout: TableLayout) -> list[RowNote]:
-    """Say so if each line of a record would be a row of data, were it not for its quotes."""
-    rows = [line.split(layout.separator) for line in record.replace('"', "").strip("\r\n").split("\n")]
-    if len(rows) < 2 or not all(len(row) == layout.width and layout.profile.is_data(row) for row in rows):
-        return []
-    message = (
-        f"Quotes in {layout.label} take in what look like {{rows}} more, starting at {shown(rows[0])}. "
-        "Those were read as part of one cell. If they are rows, remove the quotes."
-    )
-    return [RowNote("swallowed_rows", message, len(rows) - 1)]
-
-
-def footer_of(rows: Sequence[Row], layout: TableLayout) -> tuple[int, list[RowNote]]:
+def _footer_of(rows: Sequence[Row], layout: TableLayout) -> tuple[int, list[RowNote]]:
     """Where the footnotes start among the last rows of a table."""
     stop, notes = len(rows), []
     for position in range(len(rows) - 1, max(len(rows) - 60, -1), -1):
@@ -134,24 +115,24 @@ def _fitted(row: Row, position: int, layout: TableLayout) -> Row:
     return row[: layout.width] + [""] * (layout.width - len(row))
 
 
-def second_table_in(rows: Sequence[Row], layout: TableLayout, follows_data: bool) -> SecondTable | None:
-    """Find where one starts: after an empty row come a few titles at most, and then headings."""
-    for gap in (i for i, row in enumerate(rows) if not (row and row[0]) and not filled(row)):
-        following = [i for i in range(gap + 1, min(gap + 6, len(rows))) if filled(rows[i])]
+def second_table_in(rows: Sequence[Row], layout: TableLayout, follows_data: bool) -> slice | None:
+    """Find the rows from its title to its header: after an empty row come a few titles at most, and then headings."""
+    is_filled = [any(map(str.strip, row)) for row in rows]
+    for gap in (i for i in range(len(rows)) if not is_filled[i]):
+        following = [i for i in range(gap + 1, min(gap + 6, len(rows))) if is_filled[i]]
         for titles, (position, below) in enumerate(pairwise(following)):
-            row, sorts = rows[position], layout.profile.sorts(rows[position])
+            row = rows[position]
             if titles if _repeats_header(row, layout) else _heads_another_table(row, rows[below], layout):
-                found = SecondTable(rows[following[0]], following[0], position + 1)
-                return found if follows_data or any(map(any, rows[:gap])) else None
-            if "figure" in sorts or len(filled(row)) > 2:
+                return slice(following[0], position + 1) if follows_data or any(is_filled[:gap]) else None
+            if layout.profile.has_figure(row) or len(filled(row)) > 2:
                 break
     return None
 
 
 def _heads_another_table(row: Row, below: Row, layout: TableLayout) -> bool:
-    words, cells = layout.profile.sorts(row).count("word"), filled(row)
-    if len(cells) < 2 or "figure" in layout.profile.sorts(row):
+    if layout.profile.has_figure(row) or len(cells := filled(row)) < 2:
         return False
+    words = layout.profile.sorts(row).count("word")
     if words > 1 and len(row) >= layout.width - 1 and layout.profile.is_data(below):
         return True
     is_header = cells[-1] == filled(below)[-1] and not any(map(is_figure, row)) and any(map(is_figure, below))
@@ -167,7 +148,7 @@ def _is_footnote(row: Row, above: Sequence[Row], layout: TableLayout) -> bool:
     if is_figure(text) or text in MARKERS or len(layout.positions) == 1:
         return False
     set_apart = any(not filled(other) for other in above[-3:])
-    if "figure" in layout.profile.sorts(row):
+    if layout.profile.has_figure(row):
         return set_apart and len(row) != layout.width and " " in text and text.count(" ") > 1
     if len(row) > layout.width:
         return set_apart or text.count(" ") > 2

@@ -1,44 +1,42 @@
-"""Delimited text at polars' speed, with the result that reading it row by row gives. What might differ is declined."""
+"""Delimited text at polars' speed. The few records that are not plain rows of data are judged as in a small file."""
 
-import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping
+from contextlib import suppress
 
 import numpy as np
 import polars as pl
 
-from rsquared.core.batch import Indices, Kind, Labels
+from rsquared.core.batch import Indices, Kind, Labels, Mask
 from rsquared.sources.columns.stored import RawColumn, stored
-from rsquared.sources.files.body import short_rows_note, swallowed_rows_note
+from rsquared.sources.files.body import Body
 from rsquared.sources.files.layout import TableLayout
-from rsquared.sources.files.records import cells_of
 from rsquared.sources.segments import ColumnRequest, RawBatch, RowNote
 
 REFUSALS = (pl.exceptions.PolarsError, pl.exceptions.PanicException)
 
 
-def read_in_bulk(data: bytes, layout: TableLayout, request: ColumnRequest) -> RawBatch | None:
-    """Parse whole records in UTF-8, or give None if some of them need reading with care."""
+def read_in_bulk(
+    data: bytes, layout: TableLayout, request: ColumnRequest, judged: Callable[[bytes], Body]
+) -> RawBatch | None:
+    """Parse whole records in UTF-8, or give None if polars may not split them as the csv module does."""
     separator, has_quotes = layout.separator, b'"' in data
-    if not data or _needs_care(data, layout):
+    if not data or (separator == " " and (data[:1] == b" " or any(gap in data for gap in (b"  ", b"\t", b"\n ")))):
         return None
     keys = {name: str(layout.positions[name]) for name in request.names}
     marks = {keys[name]: mark for name, mark in request.numeric.items() if name in keys}
     # With decimal commas, polars would take the 1.234 that means a thousand for a decimal too.
     decimal = "," if "," in marks.values() and separator != "," and b"." not in data else "."
-    wanted = {*map(int, keys.values()), 0, layout.last, *layout.spare}
+    wanted = {*map(int, keys.values()), 0, *layout.profile.figures[:1], layout.last, *layout.spare}
     # polars notices a row that is too long only when it reads every column.
     some = sorted(wanted) if len(wanted) < layout.width / 2 and not has_quotes else None
     frame = _parse(data, layout, some, [key for key in marks if marks[key] == decimal], request.markers, decimal)
-    frame = _parse(data, layout, some) if frame is None else frame
-    if frame is None or not all(_is_blank(frame[str(position)]).all() for position in layout.spare):
+    if frame is None and (frame := _parse(data, layout, some)) is None:
         return None
-    notes: Sequence[RowNote] = ()
-    if not _is_regular(frame, data, layout, has_quotes):
-        checked = _check_records(data, layout, _is_blank(frame[str(layout.last)]).to_numpy())
-        if checked is None:
+    doubtful, notes = _may_be_no_data(frame, layout), list[RowNote]()
+    if doubtful.any() or not _is_regular(frame, data, layout, has_quotes):
+        if (found := _rows_of_data(frame, data, layout, doubtful, judged)) is None:
             return None
-        empty, notes = checked
-        frame = frame.filter(~np.isin(np.arange(frame.height), empty)) if empty else frame
+        frame, notes = found
     return RawBatch(frame.height, {n: as_column(frame[key], request.numeric.get(n)) for n, key in keys.items()}, notes)
 
 
@@ -66,35 +64,58 @@ def cells_with(words: str, data: bytes, separator: str) -> list[str]:
     return text.str.extract_all(f"{rest}(?:{words}){rest}").explode().unique().to_list()
 
 
-def _needs_care(data: bytes, layout: TableLayout) -> bool:
-    """Whether there are runs of spaces between cells, or the header comes again."""
-    if layout.separator == " " and (data.startswith(b" ") or any(gap in data for gap in (b"  ", b"\t", b"\n "))):
-        return True
-    longest = max(layout.heading, key=len, default="").partition('"')[0].encode()
-    if len(layout.heading) < 2 or not all(
-        part in data for part in (longest[:1], longest)
-    ):  # one letter is found sooner
-        return False
-    between = f'[ "]*{re.escape(layout.separator)}[ "]*'
-    return bool(re.search(between.join(re.escape(cell) for cell in layout.heading[:3]).encode(), data))
+def _may_be_no_data(frame: pl.DataFrame, layout: TableLayout) -> Mask:
+    """Mark the rows that may be empty, a comment or the header again, or that have a cell under no heading."""
+    first, last = frame["0"], frame[str(layout.last)]
+    if (doubtful := _holds(last, "")).any():
+        doubtful &= first.cast(pl.String).str.contains(r"^\s*($|#|//)").fill_null(True).to_numpy()
+    if len(layout.heading) > layout.last and (alike := _holds(last, layout.heading[layout.last])).any():
+        doubtful |= alike & _holds(first, layout.heading[0])
+    return np.any([doubtful, *(~_holds(frame[str(position)], "") for position in layout.spare)], axis=0)
 
 
 def _is_regular(frame: pl.DataFrame, data: bytes, layout: TableLayout, has_quotes: bool) -> bool:
-    """Whether the parsed cells alone show that each line was one row of data, of the table's width."""
+    """Whether the parsed cells show that each line was one row, of the table's width."""
     quoted = [column for column in frame.get_columns() if has_quotes and column.dtype == pl.String]
     if any(column.str.contains('["\n]').any() for column in quoted):
         return False
-    unfilled, is_whole = _is_blank(frame[str(layout.last)]), frame.width == layout.width
-    if not unfilled.any():
-        if is_whole:
-            return True
-    elif (
-        not is_whole or frame["0"].filter(unfilled).cast(pl.String).str.contains(r"^\s*[^\s#/]").sum() < unfilled.sum()
-    ):
-        return False
+    # polars has refused any long row if it read every column, and a short row has no last cell.
+    none_long, none_short = frame.width == layout.width, not _holds(frame[str(layout.last)], "").any()
+    if none_long == none_short:
+        return none_long
     hidden = sum(int(column.str.count_matches(layout.separator, literal=True).sum()) for column in quoted)
     separators = np.count_nonzero(np.frombuffer(data, np.uint8) == ord(layout.separator))
     return bool(separators - hidden == frame.height * (layout.width - 1))
+
+
+def _rows_of_data(
+    frame: pl.DataFrame, data: bytes, layout: TableLayout, doubtful: Mask, judged: Callable[[bytes], Body]
+) -> tuple[pl.DataFrame, list[RowNote]] | None:
+    """Find each record's bytes, have the odd ones judged, and drop those that are not data."""
+    text = np.frombuffer(data, np.uint8)
+    quotes, breaks, separators = (np.flatnonzero(text == ord(mark)) for mark in ('"', "\n", layout.separator))
+    breaks = breaks if data.endswith(b"\n") else np.append(breaks, len(data))
+    last_lines = np.flatnonzero(np.searchsorted(quotes, breaks) % 2 == 0)
+    if not _is_well_quoted(text, quotes, layout.separator) or len(last_lines) != frame.height:
+        return None
+    bounds, lines = np.append(0, breaks[last_lines] + 1), np.diff(last_lines, prepend=-1)
+    before_quotes = np.searchsorted(separators, quotes)
+    hidden = np.append(0, np.cumsum(before_quotes[1::2] - before_quotes[::2]))  # the separators within quotes
+    marks = np.diff(np.searchsorted(separators, bounds))
+    widths = marks - np.diff(hidden[np.searchsorted(quotes, bounds) // 2]) + 1
+    may_swallow_rows = (lines > 1) & (marks == lines * (layout.width - 1))
+    # Some files have an empty line after every row. No second table starts there if a number comes next.
+    figure = frame[str([*layout.profile.figures, 0][0])].cast(pl.String).str.contains(r"^-?[\d.]+$").fill_null(False)
+    spacers = doubtful & (np.diff(bounds) <= 2) & (widths < layout.width) & np.append(figure[1:], False)
+    in_context = np.convolve(doubtful & ~spacers, np.ones(6))[: frame.height] > 0
+    is_odd = (in_context | (widths > layout.width) | may_swallow_rows) & ~spacers
+    short = np.flatnonzero((widths <= layout.last) & ~is_odd & ~spacers)
+    is_odd[short[:1]] = True  # and it stands for the others
+    odd = np.flatnonzero(is_odd)
+    body = judged(b"".join(data[start:stop] for start, stop in zip(bounds[odd], bounds[odd + 1], strict=True)))
+    is_data = ~spacers
+    is_data[odd] = np.isin(lines[odd].cumsum() - lines[odd], list(body.rows))
+    return frame.filter(is_data), [*body.notes, *(RowNote("short_rows", "", len(short) - 1) for _ in short[:1])]
 
 
 def _is_well_quoted(text: np.ndarray, quotes: Indices, separator: str) -> bool:
@@ -128,44 +149,10 @@ def _parse(
         return None
 
 
-def _is_blank(column: pl.Series) -> pl.Series:
-    return (column.str.strip_chars() == "").fill_null(True) if column.dtype == pl.String else column.is_null()
-
-
-def _check_records(data: bytes, layout: TableLayout, unfilled: np.ndarray) -> tuple[list[int], list[RowNote]] | None:
-    """Find the empty records, and note the short and the runaway ones. Give None for any other that is not data."""
-    text = np.frombuffer(data, np.uint8)
-    quotes, breaks, separators = (np.flatnonzero(text == ord(mark)) for mark in ('"', "\n", layout.separator))
-    if not _is_well_quoted(text, quotes, layout.separator):
-        return None
-    quoted = np.searchsorted(quotes, breaks) % 2 == 1
-    ends = breaks[~quoted] + 1 if data.endswith(b"\n") else np.append(breaks[~quoted] + 1, len(data))
-    before_quotes = np.searchsorted(separators, quotes)
-    hidden = np.append(0, np.cumsum(before_quotes[1::2] - before_quotes[::2]))  # the separators within quotes
-    widths = np.diff(np.searchsorted(separators, ends) - hidden[np.searchsorted(quotes, ends) // 2], prepend=0) + 1
-    if len(ends) != len(unfilled) or widths.max() > layout.width:
-        return None
-    bounds, padding = np.append(0, ends), f' \t\r\n"{layout.separator}'.encode()
-
-    def record(row: int) -> bytes:
-        return data[bounds[row] : bounds[row + 1]]
-
-    is_odd = np.isin(text.take(bounds[:-1] + (text[bounds[:-1]] == ord('"')), mode="clip"), list(padding + b"#/"))
-    starts = {row: record(row).lstrip(padding)[:1] for row in np.flatnonzero(unfilled & is_odd).tolist()}
-    empty = [row for row, start in starts.items() if not start]
-    short = [row for row in np.flatnonzero(widths <= layout.last).tolist() if starts.get(row, True)]
-    # After an empty row, anything but a row with a number may start a second table.
-    mark = re.escape(layout.separator)
-    numbered = re.compile(
-        rf'(?:[^"\n{mark}]*{mark}){{{[*layout.profile.figures, 0][0]}}}-?[\d.]+(?:{mark}|\r|$)'.encode()
-    )
-    following = (record(row + 1) for row in empty if row + 1 < len(ends) and starts.get(row + 1, True))
-    doubtful = (cells_of(row.decode(), layout.separator) for row in following if not numbered.match(row))
-    if not {b"#", b"/"}.isdisjoint(starts.values()) or (short and layout.separator == " "):
-        return None
-    if not all(layout.profile.is_data(row) or not layout.profile.figures for row in doubtful):
-        return None
-    notes = short_rows_note(len(short), cells_of(record(short[0]).decode(), layout.separator), layout) if short else []
-    for row in np.unique(np.searchsorted(ends, breaks[quoted], side="right")).tolist():
-        notes += swallowed_rows_note(record(row).decode(), layout)
-    return empty, notes
+def _holds(column: pl.Series, cell: str) -> Mask:
+    """Mark the rows in which a parsed column may have been written as `cell`."""
+    if column.dtype == pl.String:
+        return (column.str.strip_chars().fill_null("") == cell).to_numpy(writable=True)
+    with suppress(ValueError):
+        return column.to_numpy() == float(cell)
+    return np.isnan(column.to_numpy())

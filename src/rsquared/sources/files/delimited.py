@@ -1,27 +1,20 @@
 """CSV and its relations."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import partial, reduce
 from itertools import islice, pairwise
 
 from rsquared.errors import ReadError
 from rsquared.sources.files import text as texts
 from rsquared.sources.files.aligned import with_headings_in_place
-from rsquared.sources.files.body import (
-    Body,
-    body_of,
-    footer_of,
-    head_of,
-    second_table_in,
-    second_table_note,
-    swallowed_rows_note,
-)
+from rsquared.sources.files.body import Body, body_of, head_of, second_table_in, second_table_note
 from rsquared.sources.files.header import filled
 from rsquared.sources.files.layout import TableLayout, layout_of, shown
 from rsquared.sources.files.records import NO_SEPARATOR, Row, RowFault, cells_of, lines_of, records, separator_of
-from rsquared.sources.files.text import ByteRange, TextFile
+from rsquared.sources.files.text import ByteRange, Chunk, TextFile
 from rsquared.sources.options import ReadOptions
 from rsquared.sources.segments import HEAD, ColumnRequest, RawBatch, RawTable, RowNote
 from rsquared.sources.summaries.arithmetic import LAST_ROWS
@@ -46,25 +39,26 @@ def delimited_table(text: TextFile, start: bytes, complete: bool, options: ReadO
     separator = separator or separator_of(lines)
     try:
         found = list(islice(records(with_headings_in_place(lines) if separator == " " else lines, separator), HEAD + 1))
+        rows = [row for _, row in found[:HEAD]]
+        if not any(map(filled, rows)):
+            raise ReadError(f"The file {file.name} is empty.")
+        # Under commas, one cell too many is more often a decimal comma than R's row names, which come quoted.
+        layout, notes = layout_of(rows, file.label, separator, separator != "," or lines[0].startswith('"'))
+        body = body_of(dict(found[layout.start : HEAD]), layout, is_last=complete and len(found) <= HEAD)
     except RowFault as fault:
-        raise _line_error(text, 0, *fault.args) from None
-    starts, rows = [*(line for line, _ in found), len(lines)], [row for _, row in found[:HEAD]]
-    if not any(map(filled, rows)):
-        raise ReadError(f"The file {file.name} is empty.")
-    # Under commas, one cell too many is more often a decimal comma than R's row names, which come quoted.
-    layout, notes = layout_of(rows, file.label, separator, separator != "," or lines[0].startswith('"'))
-    try:
-        body = body_of(rows[layout.start :], layout, is_last=complete and len(found) <= HEAD)
-    except RowFault as fault:
-        raise _line_error(text, 0, starts[layout.start + fault.args[0]], fault.args[1]) from None
-    head, search = head_of(body.rows, layout, options)
-    offset = sum(map(len, start.splitlines(keepends=True)[: starts[layout.start]]))
+        raise text.error_at(0, *fault.args) from None
+    head, search = head_of(body, layout, options)
+    offset = _offset_of(found[layout.start][0] if layout.start < len(found) else len(lines), start)
     whole = ByteRange(text, offset, is_row=partial(_is_row, layout))
     size, said = texts.CHUNK * min(1 + layout.width // 500, 6), text.notes_on(start)
     segments = [_Delimited(span, offset, layout, large, said) for span in whole.split(size)]
     words = _FORMATS.get(separator, f'text separated by "{separator}"')
     names = list(layout.positions)
     return RawTable(file.label, words, names, head, segments, notes, layout.unnamed, separator, search=search)
+
+
+def _offset_of(line: int, data: bytes) -> int:
+    return sum(map(len, data.splitlines(keepends=True)[:line]))
 
 
 def _is_row(layout: TableLayout, line: bytes) -> bool:
@@ -82,118 +76,104 @@ class _Delimited:
     size = None
 
     def batches(self, request: ColumnRequest) -> Iterator[RawBatch]:
-        for offset, data, is_last in self.span.chunks():
-            batch = self._in_bulk(data, is_last, request) if self.large else None
-            batch = batch or self._row_by_row(offset, data, is_last, request)
-            yield batch._replace(notes=[*self.notes, *self.span.text.notes_on(data), *batch.notes])
-            if batch.ends_table:
+        for chunk in self.span.chunks():
+            # Text in UTF-8 can be searched and parsed as it is.
+            data = chunk.data if chunk.data.isascii() else self.span.text.decoded(chunk.data).encode()
+            read = self._in_bulk(data, chunk.is_last, request) if self.large else None
+            batch, body = read or self._row_by_row(chunk, request)
+            ends_table, search = bool(body.second_table), request.search
+            hinted = search and (
+                any(map(search.is_label, self._cells_with_keywords(data)))
+                or ((chunk.is_last or ends_table) and self._may_close(body, search))
+            )
+            notes = [*self.notes, *self.span.text.notes_on(chunk.data), *batch.notes]
+            yield batch._replace(notes=notes, ends_table=ends_table, may_hold_summaries=bool(hinted))
+            if ends_table:
                 return
 
     def locate(self, row: int) -> str:
-        for offset, data, is_last in self.span.chunks():
-            body, starts = self._body(offset, data, is_last)
-            if row < len(body.rows):
-                return f"line {self.span.text.line_at(offset) + starts[body.positions[row]]} of {self.layout.label}"
-            row -= len(body.rows)
-        return self.layout.label
+        return self.span.locate(row, lambda chunk: self._body(chunk).rows)
 
-    def _row_by_row(self, offset: int, data: bytes, is_last: bool, request: ColumnRequest) -> RawBatch:
-        body, starts = self._body(offset, data, is_last)
+    def _row_by_row(self, chunk: Chunk, request: ColumnRequest) -> tuple[RawBatch, Body]:
+        body = self._body(chunk)
         if body.second_table:
-            lines = data.splitlines(keepends=True)
-            rest = replace(self.span, start=offset + sum(map(len, lines[: starts[body.second_table.stop]])), stop=None)
-            filled_line = re.compile(rb'^[\s",;|]*[^\s",;|]', re.MULTILINE)
-            rows = sum(len(filled_line.findall(chunk)) for _, chunk, _ in rest.chunks())
-            body.notes.append(second_table_note(body.second_table.title, rows, self.layout))
-        hinted = False
-        if search := request.search:
-            cells = (cell for row in body.rows for cell in row) if re.search(KEYWORDS, self._text(data)) else ()
-            hinted = any(re.search(KEYWORDS, cell) and search.is_label(cell) for cell in set(cells))
-            hinted |= (is_last or bool(body.second_table)) and self._may_close(body.rows, search)
-        columns = self.layout.columns(body.rows, request.names)
-        return RawBatch(len(body.rows), columns, body.notes, bool(body.second_table), hinted)
+            title, line = body.second_table
+            rest = replace(self.span, start=chunk.offset + _offset_of(line, chunk.data), stop=None)
+            rows = sum(len(re.findall(rb'(?m)^[\s",;|]*[^\s",;|]', part.data)) for part in rest.chunks())
+            body.notes.append(second_table_note(title, rows, self.layout))
+        return RawBatch(len(body.rows), self.layout.columns(body.rows.values(), request.names), body.notes), body
 
-    def _in_bulk(self, data: bytes, is_last: bool, request: ColumnRequest) -> RawBatch | None:
-        from rsquared.sources.files.bulk import cells_with, read_in_bulk
+    def _in_bulk(self, data: bytes, is_last: bool, request: ColumnRequest) -> tuple[RawBatch, Body] | None:
+        """Give the rows, and the last of them as a body. A fault or a second table needs reading row by row."""
+        from rsquared.sources.files.bulk import read_in_bulk
 
-        data, tail = data if data.isascii() else self._text(data).encode(), Body()
-        if is_last:
-            try:
-                data, tail = self._without_footer(data)
-            except RowFault:
-                return None
-        if (batch := read_in_bulk(data, self.layout, request)) is None:
-            return None
-        hinted = False
-        if search := request.search:
-            # Looking for single letters first spares a table of numbers the search.
-            lettered = not data.isascii() or any(letter in data for letter in b"aAmM")
-            hinted = lettered and any(map(search.is_label, cells_with(KEYWORDS, data, self.layout.separator)))
-            hinted |= is_last and self._may_close(tail.rows, search)
-        return batch._replace(notes=[*batch.notes, *tail.notes], may_hold_summaries=hinted)
+        def judged(data: bytes, is_last: bool = False) -> Body:
+            body = self._judged(data.decode(), is_last, follows_data=True)
+            if body.second_table:
+                raise RowFault
+            return body
 
-    def _text(self, data: bytes) -> str:
-        return self.span.text.decoded(data)
+        with suppress(RowFault):
+            tail = Body()
+            if is_last:
+                start = reduce(lambda stop, _: max(data.rfind(b"\n", 0, stop), 0), range(_TAIL_LINES), len(data))
+                start += ByteRange(self.span.text).next_record(data[start:]) if start else 0
+                if (tail := judged(data[start:], is_last)).end is not None:
+                    data = data[: start + _offset_of(tail.end, data[start:])]
+            if batch := read_in_bulk(data, self.layout, request, judged):
+                return batch._replace(notes=[*batch.notes, *(n for n in tail.notes if n.code == "footnote")]), tail
+        return None
 
-    def _may_close(self, rows: Sequence[Row], search: SummarySearch) -> bool:
-        """Whether the last rows of the table may be summaries."""
-        last = rows[-LAST_ROWS:]
-        return (
-            len(last) < LAST_ROWS
-            or (search.suspects(search.runs_of(self.layout.columns(last, search.names))) >= 3).any().item()
-        )
-
-    def _body(self, offset: int, data: bytes, is_last: bool) -> tuple[Body, Sequence[int]]:
-        """Read row by row, which finds whatever is not data. The line on which each record starts is given too."""
-        lines, starts = lines_of(self._text(data)), list[int]()
+    def _body(self, chunk: Chunk) -> Body:
         try:
-            found = self._records(lines, offset)
-            starts, rows = [*(start for start, _ in found), len(lines)], [row for _, row in found]
-            body = body_of(rows, self.layout, is_last, offset > self.first)
-            self._check_short_rows(rows, body, is_last and not data.endswith(b"\n"))
+            return self._judged(self.span.text.decoded(chunk.data), chunk.is_last, chunk.offset > self.first)
         except RowFault as fault:
-            position, problem = fault.args
-            raise _line_error(self.span.text, offset, starts[position] if starts else position, problem) from None
-        for start, stop in pairwise(starts[: body.positions[-1] + 2] if body.rows and len(lines) > len(rows) else ()):
-            body.notes += swallowed_rows_note("".join(lines[start:stop]), self.layout)
-        return body, starts
+            raise self.span.text.error_at(chunk.offset, *fault.args) from None
 
-    def _records(self, lines: Sequence[str], offset: int) -> list[tuple[int, Row]]:
-        """Split lines into rows. A quote that is never closed does no harm if it comes after the table's end."""
-        found: list[tuple[int, Row]] = []
+    def _judged(self, text: str, is_last: bool, follows_data: bool) -> Body:
+        """Split text into rows, and find those that are data. Both ways of reading leave that to this."""
+        lines, layout, rows = lines_of(text), self.layout, dict[int, Row]()
         try:
-            found.extend(records(lines, self.layout.separator))
-        except RowFault:
-            if not second_table_in([row for _, row in found], self.layout, offset > self.first):
+            rows.update(records(lines, layout.separator))
+        except RowFault:  # a quote that is never closed does no harm after the table's end
+            if not second_table_in(list(rows.values()), layout, follows_data):
                 raise
-        return found
+        body = body_of(rows, layout, is_last, follows_data)
+        for line, row in body.short.items() if layout.separator == " " else ():
+            raise RowFault(line, f"lacks a cell, and spaces do not show which: {shown(row)}. Write NA for it")
+        if is_last and not text.endswith("\n") and not layout.ragged and (line := max(rows, default=0)) in body.short:
+            cut_short = f"stops part-way, so the file seems to be cut short: {shown(rows[line])}"
+            raise RowFault(line, f"{cut_short}. Complete or remove it")
+        for start, stop in pairwise([*rows, len(lines)]) if len(lines) > len(rows) else ():
+            if stop > start + 1 and start in body.rows:
+                body.notes += _swallowed_rows_note(lines[start:stop], layout)
+        return body
 
-    def _check_short_rows(self, rows: Sequence[Row], body: Body, ends_abruptly: bool) -> None:
-        short = [position for position in body.positions if len(rows[position]) <= self.layout.last]
-        if short and self.layout.separator == " ":
-            problem = f"lacks a cell, and spaces do not show which: {shown(rows[short[0]])}. Write NA for it"
-            raise RowFault(short[0], problem)
-        if ends_abruptly and short[-1:] == [len(rows) - 1] and not self.layout.ragged:
-            problem = f"stops part-way, so the file seems to be cut short: {shown(rows[-1])}. Complete or remove it"
-            raise RowFault(short[-1], problem)
+    def _cells_with_keywords(self, data: bytes) -> Iterable[str]:
+        if data.isascii() and not any(letter in data for letter in b"aAmM"):  # spares a table of numbers the search
+            return []
+        if self.large:
+            from rsquared.sources.files.bulk import cells_with
 
-    def _without_footer(self, data: bytes) -> tuple[bytes, Body]:
-        """Cut off any footnotes, and give the last rows too. Raises RowFault if those need reading with care."""
-        start = len(data)
-        for _ in range(_TAIL_LINES):
-            start = max(data.rfind(b"\n", 0, start), 0)
-        start += ByteRange(self.span.text).next_record(data[start:]) if start else 0
-        found = list(records(lines_of(data[start:].decode()), self.layout.separator))
-        rows = [row for _, row in found]
-        stop, notes = footer_of(rows, self.layout)
-        body = body_of(rows, self.layout, True, True)
-        if body.second_table:
-            raise RowFault(stop, "follows a second table")
-        self._check_short_rows(rows, body, not data.endswith(b"\n"))
-        if stop < len(rows):
-            data = data[: start + sum(map(len, data[start:].splitlines(keepends=True)[: found[stop][0]]))]
-        return data, replace(body, notes=notes)
+            return cells_with(KEYWORDS, data, self.layout.separator)
+        text, keyword = data.decode(), re.compile(KEYWORDS)
+        cells = re.split(f'[{re.escape(self.layout.separator)}"\n]', text) if keyword.search(text) else []
+        return filter(keyword.search, set(cells))
+
+    def _may_close(self, body: Body, search: SummarySearch) -> bool:
+        """Whether the last rows of the table may be summaries."""
+        last = list(body.rows.values())[-LAST_ROWS:]
+        suspects = search.suspects(search.runs_of(self.layout.columns(last, search.names)))
+        return len(last) < LAST_ROWS or bool((suspects >= 3).any())
 
 
-def _line_error(text: TextFile, offset: int, line: int, problem: str) -> ReadError:
-    return ReadError(f"Line {text.line_at(offset) + line} of {text.file.name} {problem}.")
+def _swallowed_rows_note(lines: Sequence[str], layout: TableLayout) -> list[RowNote]:
+    """Say so if each line of a record would be a row of data, were it not for its quotes."""
+    rows = [line.replace('"', "").rstrip("\r\n").split(layout.separator) for line in lines]
+    if not all(len(row) == layout.width and layout.profile.is_data(row) for row in rows):
+        return []
+    message = (
+        f"Quotes in {layout.label} take in what look like {{rows}} more, starting at {shown(rows[0])}. "
+        "Those were read as part of one cell. If they are rows, remove the quotes."
+    )
+    return [RowNote("swallowed_rows", message, len(rows) - 1)]

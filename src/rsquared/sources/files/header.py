@@ -48,6 +48,9 @@ class RowProfile:
         """What a row has where the data has figures."""
         return [_sort_of(row[position]) if position < len(row) else "" for position in self.figures]
 
+    def has_figure(self, row: Row) -> bool:
+        return any(_sort_of(row[position]) == "figure" for position in self.figures if position < len(row))
+
     def is_data(self, row: Row) -> bool:
         sorts = self.sorts(row)
         return sorts.count("figure") > sorts.count("word") and not self._has_numbers_for_headings(row)
@@ -134,10 +137,10 @@ def _best(rows: Sequence[Row], candidates: Sequence[int], profile: RowProfile) -
         return next(i for i in candidates if coverage[i] == most or 2 * coverage[i] > most)
     top, *others = (i for i in candidates if coverage[i] == most)
     for later in others:
-        if rows[later] == rows[top] or "figure" in profile.sorts(rows[later]):
+        if rows[later] == rows[top] or profile.has_figure(rows[later]):
             continue
         set_apart = not filled(rows[later - 1]) and not profile.is_data(rows[top + 1])
-        dated = "figure" in profile.sorts(rows[top]) and not profile.is_data(rows[later - 1])
+        dated = profile.has_figure(rows[top]) and not profile.is_data(rows[later - 1])
         if set_apart or dated or (_is_prose(rows[top]) and not _is_prose(rows[later])):
             top = later
     return top

@@ -38,7 +38,7 @@ class TableLayout:
         """The position of the last column that has a name."""
         return max(self.positions.values(), default=0)
 
-    def columns(self, rows: Sequence[Row], names: Iterable[str]) -> dict[str, RawColumn]:
+    def columns(self, rows: Iterable[Row], names: Iterable[str]) -> dict[str, RawColumn]:
         """Take some columns from rows of the table's width."""
         cells = list(zip(*rows, strict=True)) or [()] * self.width
         return {name: RawColumn(None, labels_of(cells[self.positions[name]])) for name in names}

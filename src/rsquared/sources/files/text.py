@@ -2,12 +2,12 @@
 
 import codecs
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import chain, islice, pairwise
-from typing import IO, Any
+from itertools import chain, filterfalse, islice, pairwise
+from typing import IO, Any, NamedTuple
 
 import numpy as np
 
@@ -27,6 +27,14 @@ _WINDOW = 1 << 16
 _WELL_QUOTED = re.compile(rb'(?:[^"]*+(?<![^,;|\t \n])"(?:[^"]++|"")*+(?:"(?![^,;|\t \r\n])|\Z))*+[^"]*+')
 
 
+class Chunk(NamedTuple):
+    """A run of whole records."""
+
+    offset: int
+    data: bytes
+    is_last: bool  # of its file
+
+
 @dataclass(frozen=True)
 class TextFile:
     """A file of text, and the one encoding of all of it."""
@@ -42,14 +50,8 @@ class TextFile:
         from chardet import detect_all
 
         with self.file.opened() as stream:
-            sample = next(
-                (
-                    part
-                    for part in iter(lambda: stream.read(_SAMPLE) + stream.readline(_WINDOW), b"")
-                    if not part.isascii()
-                ),
-                b"",
-            )
+            parts = iter(lambda: stream.read(_SAMPLE) + stream.readline(_WINDOW), b"")
+            sample = next(filterfalse(bytes.isascii, parts), b"")
         # The library judges language, so it gets each word that is not ASCII once, without the figures around it.
         words = b" ".join(dict.fromkeys(re.findall(rb"(?<![A-Za-z])[A-Za-z]*+[\x80-\xff][@-~\x80-\xff]*+", sample)))
         sample = sample if b"\0" in sample else words  # UTF-16 has a zero in each separator, and must stay whole
@@ -89,9 +91,13 @@ class TextFile:
         """The number of the line that starts there."""
         line = 1
         with self.opened() as stream:
-            while offset > 0 and (data := _read(stream, min(offset, CHUNK))[:offset]):
+            while offset > 0 and (data := _read(stream, CHUNK)[:offset]):
                 line, offset = line + data.count(b"\n"), offset - len(data)
         return line
+
+    def error_at(self, offset: int, line: int, problem: str) -> ReadError:
+        """An error about a line, counted from 0 at `offset`."""
+        return ReadError(f"Line {self.line_at(offset) + line} of {self.file.name} {problem}.")
 
     def start(self) -> tuple[bytes, bool]:
         """The first records, and whether they are the whole file."""
@@ -117,12 +123,12 @@ class ByteRange:
     # Where it can be, the file is cut after such a line, so that no footer or second table is parted from its context.
     is_row: Callable[[bytes], bool] | None = None
 
-    def chunks(self) -> Iterator[tuple[int, bytes, bool]]:
-        """Runs of whole records, each with its offset and whether it ends the file."""
+    def chunks(self) -> Iterator[Chunk]:
         with self.text.opened() as stream:
             if self.stop is not None:
                 stream.seek(self.start)
-                yield self.start, _read(stream, self.stop - self.start), self.stop == self.text.file.size
+                size = self.stop - self.start
+                yield Chunk(self.start, _read(stream, size)[:size], self.stop == self.text.file.size)
                 return
             offset, pending = self.start, _read(stream, self.start + CHUNK)[self.start :]
             while following := _read(stream, _WINDOW):
@@ -132,9 +138,16 @@ class ByteRange:
                 if len(beyond) < min(_WINDOW, CHUNK):  # the last rows are judged together
                     pending += following[:cut] + beyond
                     continue
-                yield offset, pending + following[:cut], False
+                yield Chunk(offset, pending + following[:cut], False)
                 offset, pending = offset + len(pending) + cut, beyond
-            yield offset, pending, True
+            yield Chunk(offset, pending, True)
+
+    def locate(self, row: int, rows_in: Callable[[Chunk], Iterable[int]]) -> str:
+        """Name the line of a row of data. `rows_in` gives the line of each such row of a chunk, from 0."""
+        lines = ((chunk.offset, line) for chunk in self.chunks() for line in rows_in(chunk))
+        for offset, line in islice(lines, row, row + 1):
+            return f"line {self.text.line_at(offset) + line} of {self.text.file.label}"
+        return self.text.file.label
 
     def split(self, size: int) -> list["ByteRange"]:
         """Ranges of about `size` bytes, if the file can be entered in the middle."""
@@ -159,7 +172,7 @@ class ByteRange:
 
 
 def _read(stream: IO[bytes], size: int) -> bytes:
-    """Read bytes, with each carriage return that ends a line by itself made a line feed."""
+    """Read `size` bytes or a few more, with each carriage return that ends a line by itself made a line feed."""
     data = stream.read(size)
     if b"\r" not in data:
         return data

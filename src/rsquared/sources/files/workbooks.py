@@ -21,7 +21,7 @@ from rsquared.sources.files.body import body_of, head_of, second_table_note
 from rsquared.sources.files.file import File
 from rsquared.sources.files.header import RowProfile, filled
 from rsquared.sources.files.layout import layout_of
-from rsquared.sources.files.records import Row, RowFault
+from rsquared.sources.files.records import RowFault
 from rsquared.sources.files.xml_workbooks import XmlWorkbook, is_xml_workbook
 from rsquared.sources.options import ReadOptions
 from rsquared.sources.segments import HEAD, LoadedRows, RawTable
@@ -44,22 +44,23 @@ def workbook_table(file: File, options: ReadOptions) -> RawTable:
     else:
         sheet = _sheet_named(str(options.sheet), sheets)
         cells = _cells(file, book, sheet)
-    rows = _as_text(cells)
-    if (top := next((i for i, row in enumerate(rows) if filled(row)), None)) is None:
+    rows = {place: list(map(_text, cells[place])) for place in _worth_judging(cells)}
+    if (top := next((place for place, row in rows.items() if filled(row)), None)) is None:
         raise ReadError(f"The sheet {quoted(sheet)} of {file.name} is empty.")
-    layout, said = layout_of(rows[top:], file.label)
+    layout, said = layout_of(list(rows.values())[top:], file.label)
     start = top + layout.start
     try:
-        body = body_of(rows[start:], layout, is_last=True)
+        body = body_of({place: row for place, row in rows.items() if place >= start}, layout, is_last=True)
     except RowFault as fault:
-        row = start + fault.args[0] + 1
+        row = fault.args[0] + 1
         raise ReadError(f"Row {row} of {file.name} has a cell outside the table. Give its column a heading.") from None
-    if second := body.second_table:
-        body.notes.append(second_table_note(second.title, sum(map(any, rows[start + second.stop :])), layout))
-    places = [start + position for position in body.positions]
-    by_column = list(zip(*(cells[place] for place in places), strict=True)) or [()] * len(rows[0])
-    columns = {name: _column(by_column[position]) for name, position in layout.positions.items()}
-    _, search = head_of(body.rows, layout, options)
+    if body.second_table:
+        title, first = body.second_table
+        count = sum(place not in rows or any(rows[place]) for place in range(first, len(cells)))
+        body.notes.append(second_table_note(title, count, layout))
+    places = [place for place in range(len(cells))[start : body.end] if place in body.rows or place not in rows]
+    columns = {name: _column([cells[place][j] for place in places]) for name, j in layout.positions.items()}
+    _, search = head_of(body, layout, options)
     loaded = LoadedRows(columns, file.label, [place + 1 for place in places], body.notes)
     return loaded.table("a workbook", notes=notes + said, unnamed=layout.unnamed, search=search)
 
@@ -116,13 +117,13 @@ def _text(cell: Any) -> str:
     return "" if cell is None else "#N/A" if isinstance(cell, _Uncomputed) else str(cell)
 
 
-def _as_text(cells: Sequence[Sequence[Any]]) -> list[Row]:
-    """Write cells as a CSV would have them. Far from both ends it matters only that a cell is a number, not which."""
-    middle = range(2 * HEAD, len(cells) - HEAD)
-    return [
-        [cell if type(cell) is str else "0" if type(cell) is float and i in middle else _text(cell) for cell in row]
-        for i, row in enumerate(cells)
-    ]
+def _worth_judging(cells: Sequence[Sequence[Any]]) -> list[int]:
+    """The places of a sheet's rows, less those far from both ends that have numbers where earlier rows had."""
+    kinds = [tuple(map(type, row)) for row in cells]
+    first_of = dict(zip(reversed(kinds), reversed(range(len(kinds))), strict=True))
+    is_odd = np.convolve([True, *(float not in kind for kind in kinds)], np.ones(6))[1 : len(kinds) + 1] > 0
+    is_odd[: 2 * HEAD] = is_odd[-HEAD:] = is_odd[list(first_of.values())] = True
+    return np.flatnonzero(is_odd).tolist()
 
 
 def _sheet_named(wanted: str, sheets: list[str]) -> str:
@@ -144,7 +145,7 @@ def _first_table(file: File, book: CalamineWorkbook | XmlWorkbook) -> tuple[str,
         sheets = [sheet.name for sheet in book.sheets_metadata if (sheet.visible, sheet.typ) == shown]
     for sheet in sheets:
         seen[sheet] = _cells(file, book, sheet)
-        profile = RowProfile.of(rows := _as_text(seen[sheet][:300]))
+        profile = RowProfile.of(rows := [list(map(_text, row)) for row in seen[sheet][:300]])
         if len(profile.used) > 1 and sum(map(profile.is_data, rows)) > 3:
             return sheet, seen[sheet]
     return max(seen.items(), key=lambda sheet: len(sheet[1]), default=("", []))
