@@ -54,7 +54,8 @@ def outcome(content, names):
         dataset = selected(io.BytesIO(content), names)
     except rs.RSquaredError as error:
         return type(error)
-    return values_of(dataset), dataset.fields, sorted(note.message for note in dataset.notes)
+    notes = sorted(note.message for note in dataset.notes)
+    return values_of(dataset), dataset.fields, notes, dataset.locate(dataset.size - 1)
 
 
 @settings(max_examples=150)
@@ -81,3 +82,11 @@ def test_a_second_table_and_short_rows_are_counted_across_segments(saved, route)
 def test_quotes_that_swallow_rows_are_told(saved, route):
     dataset = selected(saved("g,x,y\n" + "a,1,2\n" * 50 + '",3,4\nb,5,6\n",7,8\n' + "a,1,2\n" * 50))
     assert [(note.code, "2 rows more" in note.message) for note in dataset.notes] == [("swallowed_rows", True)]
+
+
+@pytest.mark.parametrize("odd", ["", "# a remark", "x,2020,2021", ",,", "7,8"])
+def test_odd_rows_do_not_stop_a_large_file_being_read_in_bulk(saved, monkeypatch, odd):
+    in_small_pieces(monkeypatch, 500)
+    monkeypatch.delattr(delimited._Delimited, "_row_by_row")
+    dataset = selected(saved("x,2020,2021\n" + ("1,2,3\n" * 40) + f"{odd}\n4,5,6\n" * 300))
+    assert dataset.size == (640 if odd == "7,8" else 340)

@@ -142,6 +142,7 @@ def _parse(
             separator=layout.separator,
             schema={**schema, **dict.fromkeys(floats, pl.Float64)},
             columns=columns,
+            missing_columns="insert",  # or else the first row must be a full one
             null_values=dict.fromkeys(floats, *markers) if len(markers) == 1 else None,
             decimal_comma=decimal == ",",
         )

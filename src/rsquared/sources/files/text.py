@@ -174,6 +174,8 @@ class ByteRange:
 def _read(stream: IO[bytes], size: int) -> bytes:
     """Read `size` bytes or a few more, with each carriage return that ends a line by itself made a line feed."""
     data = stream.read(size)
+    while data.endswith(b"\r") and (more := stream.read(1)):
+        data += more
     if b"\r" not in data:
         return data
     text = np.frombuffer(data, np.uint8)
