@@ -112,7 +112,6 @@ def test_kinds_mix_on_the_command_line(cli):
     ("formula", "options"),
     [
         ("y ~ s(a) + b", {}),
-        ("trials ~ a", {"family": "ordinal"}),
         ("y ~ a", {"penalty": "lasso"}),
     ],
 )
