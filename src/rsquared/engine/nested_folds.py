@@ -40,6 +40,10 @@ class Observations(NamedTuple):
         offset = None if layout.offset is None else block.column(layout.offset)
         return cls(block.columns(layout.columns), block.column(layout.response), offset, block.weights, cells)
 
+    @classmethod
+    def joined(cls, parts: Sequence["Observations"]) -> "Observations":
+        return cls(*(None if each[0] is None else np.concatenate(each) for each in zip(*parts, strict=True)))  # type: ignore[arg-type]
+
     def take(self, rows: Indices) -> "Observations":
         x = self.x.T.take(rows, axis=1).T if self.x.flags.f_contiguous else self.x.take(rows, axis=0)
         return Observations(x, *(None if column is None else column[rows] for column in self[1:4]))  # type: ignore[arg-type]
@@ -120,10 +124,7 @@ class NestedFolds:
         """In one pass, check the response, find `responses`, and gather one row in `stride`, unless that is 0."""
         responses, parts = self.rows.reduce(partial(_survey, self.layout, self._label, check, stride))
         self.responses = dict(sorted(responses.items()))
-        if not parts:
-            return None
-        columns = zip(*(part[:4] for part in parts), strict=True)
-        return Observations(*(None if each[0] is None else np.concatenate(each) for each in columns))  # type: ignore[arg-type]
+        return Observations.joined(parts) if parts else None
 
     def summary(self, chosen: CellSet) -> WideSummary:
         summaries = self.summaries
@@ -143,11 +144,11 @@ class NestedFolds:
         """Return, for each tuning fold within a training set, the cells to fit and the cells to score."""
         assert self.tuning is not None
         folds = list(_grouped(chosen or list(self.summaries), lambda cell: cell % _TIME_BLOCKS).values())
-        splits = []
+        splits: list[tuple[CellSet, CellSet]] = []
         for i in range(len(folds) // 2 if self.tuning.forward else 0, len(folds)):
             if others := folds[:i] + ([] if self.tuning.forward else folds[i + 1 :]):
                 splits.append((tuple(sorted(merged(others))), tuple(folds[i])))
-        return list(splits)
+        return splits
 
 
 def _grouped(cells: Sequence[int], key: Callable[[int], int]) -> dict[int, list[int]]:

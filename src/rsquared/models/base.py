@@ -2,9 +2,9 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
-from functools import cached_property, partial
-from typing import Any
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cached_property, partial, wraps
+from typing import Any, TypeVar, cast
 
 import numpy as np
 
@@ -23,6 +23,21 @@ from rsquared.engine.plans import Plan
 from rsquared.models.linearisation import Covariance, Linearisation
 from rsquared.results.record import Note
 from rsquared.wording import counted, listed
+
+_Method = TypeVar("_Method", bound=Callable[..., Any])
+
+
+def remembered(method: _Method) -> _Method:
+    """Make a model's method work out its answer once for each plan, or other arguments. The model holds the answers."""
+
+    @wraps(method)
+    def once(self: Any, *arguments: Any) -> Any:
+        answers, key = vars(self).setdefault("_answers", {}), (method.__qualname__, arguments)
+        if key not in answers:
+            answers[key] = method(self, *arguments)
+        return answers[key]
+
+    return cast(_Method, once)
 
 
 class Model(ABC):

@@ -15,18 +15,17 @@ from rsquared.core.moments import Moments, sum_of_squares
 from rsquared.core.multipass import Passes, together
 from rsquared.core.solve import solve
 from rsquared.core.wide_summary import square
-from rsquared.design.layout import INTERCEPT, Layout
+from rsquared.design.layout import Layout
 from rsquared.design.variables import level_name
-from rsquared.engine.forecast import Predictor
 from rsquared.engine.nested_folds import CellSet, NestedFolds, Observations
 from rsquared.engine.passes.rows import Block, Rows
 from rsquared.engine.plans import Plan
 from rsquared.errors import LimitError
-from rsquared.models.base import Model
+from rsquared.models.base import Model, remembered
 from rsquared.models.class_fits import ClassFit, maximised, newton_sums
 from rsquared.models.class_linearisation import ClassLinearisation
-from rsquared.models.glm_faults import FAINT_RIDGE, constant_response, separated_folds_note
-from rsquared.models.likelihood import FitTotals, pseudo_r2
+from rsquared.models.glm_faults import FAINT_STRENGTH, constant_response, separated_folds_note
+from rsquared.models.likelihood import FitTotals, LikelihoodModel, pseudo_r2
 from rsquared.models.linearisation import Covariance
 from rsquared.results.record import Note
 from rsquared.wording import listed
@@ -35,7 +34,7 @@ MOST_CLASSES = 50
 MOST_COEFFICIENTS = 2_000
 
 
-class Categorical(Model):
+class Categorical(LikelihoodModel):
     """Squared errors are summed over the classes' indicators, and the baseline is the classes' frequencies."""
 
     is_plain = True
@@ -45,17 +44,13 @@ class Categorical(Model):
         super().__init__(rows, layout)
         self.family, self.name = family, family.label
         self.folds = NestedFolds(rows, layout, plan, None)
-        self._held_out: dict[Plan, dict[int, ClassFit]] = {}
-        self._nulls: dict[Plan | None, Categorical] = {}
-        self._weights: dict[NestedFolds, dict[tuple[int, float], float]] = {}
 
     # Fitting.
 
+    @remembered
     def _class_weights(self, folds: NestedFolds) -> dict[tuple[int, float], float]:
         """Return the total weight of each value of the response in each cell."""
-        if folds not in self._weights:
-            self._weights[folds] = folds.reduce(partial(_class_weights, self.layout.response_name))
-        return self._weights[folds]
+        return folds.reduce(partial(_class_weights, self.layout.response_name))
 
     @cached_property
     def values(self) -> Array:
@@ -75,14 +70,11 @@ class Categorical(Model):
         _, values, amounts = np.array([each for each in weights if cells is None or each[0] in cells]).T
         return np.bincount(np.searchsorted(self.values, values), amounts, len(self.values)) / amounts.sum()
 
-    def _constant_fit(self, folds: NestedFolds, cells: CellSet) -> ClassFit:
+    def _fit(self, folds: NestedFolds, cells: CellSet, near: ClassFit | None) -> Passes[ClassFit]:
         shares, basis = self._shares(folds, cells), solve(square(folds.summary(cells)))
         present = np.flatnonzero(shares)
         theta = self.family.constant_fit(shares[present], basis.rank)
-        return ClassFit(self.layout, self.family, self.values, present, basis, theta)
-
-    def _fit(self, folds: NestedFolds, cells: CellSet, near: ClassFit | None) -> Passes[ClassFit]:
-        fit = self._constant_fit(folds, cells)
+        fit = ClassFit(self.layout, self.family, self.values, present, basis, theta)
         if fit.basis.rank == 1 or len(fit.present) == 1:
             return fit
         if near is not None and near.separated:  # and so is any part of its rows
@@ -93,11 +85,9 @@ class Categorical(Model):
     def _faintly_shrunk(self, start: ClassFit, cells: CellSet) -> Passes[ClassFit]:
         factor = start.basis.factor
         deviations = start.basis.placed(np.linalg.norm(factor[1:, :-1], axis=0) / abs(factor[0, 0]), 0)
-        coefficients = self.family.coefficients(
-            [self.classes[k] for k in start.present], [INTERCEPT, *self.layout.names]
-        )
-        standardised = start.to_own_units * deviations[[column for _, column in coefficients], None]
-        fit = yield from maximised(start, cells, (FAINT_RIDGE.strength or 0) * standardised.T @ standardised)
+        columns = self.family.columns_of(len(start.present), len(deviations))
+        standardised = start.to_own_units * deviations[columns, None]
+        fit = yield from maximised(start, cells, FAINT_STRENGTH * standardised.T @ standardised)
         return replace(fit, separated=True)
 
     @cached_property
@@ -122,19 +112,17 @@ class Categorical(Model):
 
     # Validation.
 
-    def held_out(self, plan: Plan) -> Mapping[int, Predictor]:
-        if plan not in self._held_out:
-            folds = self.folds if plan is self.folds.plan else NestedFolds(plan.rows, self.layout, plan, None)
-            sets = folds.training_sets()
-            fits = folds.run(together([self._fit(folds, cells, self.fitted) for cells in sets.values()]))
-            self._held_out[plan] = dict(zip(sets, fits, strict=True))
-        return self._held_out[plan]
+    @remembered
+    def held_out(self, plan: Plan) -> Mapping[int, ClassFit]:
+        folds = self.folds if plan is self.folds.plan else NestedFolds(plan.rows, self.layout, plan, None)
+        sets = folds.training_sets()
+        fits = folds.run(together([self._fit(folds, cells, self.fitted) for cells in sets.values()]))
+        return dict(zip(sets, fits, strict=True))
 
+    @remembered
     def mean_model(self, plan: Plan | None) -> Model:
-        if plan not in self._nulls:
-            layout = self.layout.without_terms(offset=False)
-            self._nulls[plan] = Categorical(plan.rows if plan else self.rows, layout, self.family, plan)
-        return self._nulls[plan]
+        layout = self.layout.without_terms(offset=False)
+        return Categorical(plan.rows if plan else self.rows, layout, self.family, plan)
 
     def null_model(self, plan: Plan | None, offset: bool) -> Model:
         return self.mean_model(plan)
@@ -153,20 +141,19 @@ class Categorical(Model):
         return Moments(self.rows.count, weight, math.nan, 0.0, weight * float(shares @ (1 - shares)))
 
     @cached_property
-    def _totals(self) -> tuple[float, float, float]:
-        return self.rows.reduce(partial(_totals, self.fitted))
+    def _sums(self) -> tuple[float, float, float]:
+        return self.rows.reduce(partial(_sums, self.fitted))
 
-    @property
-    def rss(self) -> float:
-        return self._totals[0]
+    @cached_property
+    def totals(self) -> FitTotals:
+        (squares, _, deviance), weight = self._sums, self.response.weight
+        variance = self.family.linear_variance(self.fitted.theta, self.rank)
+        linear = None if self.fitted.separated else Moments(self.n, weight, 0.0, 0.0, weight * variance)
+        return FitTotals(deviance, squares, math.nan, 0.0, linear=linear)
 
     @property
     def residual_squares(self) -> float:
-        return self._totals[1]
-
-    @property
-    def deviance(self) -> float:
-        return self._totals[2]
+        return self._sums[1]
 
     @property
     def null_deviance(self) -> float:
@@ -181,14 +168,6 @@ class Categorical(Model):
     def adj_r2(self) -> float:
         return measures.adjusted(self.r2, self.n, self.rank)
 
-    @property
-    def dispersion(self) -> float:
-        return math.nan
-
-    @property
-    def loglik(self) -> float:
-        return -self.deviance / 2
-
     # Coefficients.
 
     @property
@@ -196,16 +175,12 @@ class Categorical(Model):
         return self.fitted.basis.rank
 
     @cached_property
-    def _coefficients(self) -> list[tuple[str, int]]:
-        return self.family.coefficients(self.classes, [INTERCEPT, *self.layout.names])
-
-    @property
     def coefficient_names(self) -> list[str]:
-        return [name for name, _ in self._coefficients]
+        return [name for name, _ in self.family.coefficients(self.classes, super().coefficient_names)]
 
-    @property
+    @cached_property
     def column_of(self) -> list[int]:
-        return [column for _, column in self._coefficients]
+        return self.family.columns_of(len(self.values), len(self.layout.columns) + 1)
 
     @property
     def estimates(self) -> Array:
@@ -260,10 +235,7 @@ class Categorical(Model):
     # The report.
 
     def details(self, covariance: Covariance | None) -> dict[str, Any]:
-        weight, variance = self.response.weight, self.family.linear_variance(self.fitted.theta, self.rank)
-        linear = None if self.fitted.separated else Moments(self.n, weight, 0.0, 0.0, weight * variance)
-        totals = FitTotals(self.deviance, self.rss, math.nan, 0.0, linear=linear)
-        return {"pseudo_r2": pseudo_r2(self, totals), "classes": self.classes}
+        return {"pseudo_r2": pseudo_r2(self, self.totals), "classes": self.classes}
 
     def notes(self) -> Iterator[Note]:
         yield from super().notes()
@@ -281,8 +253,7 @@ class Categorical(Model):
         yield Note("not_applicable", f"{absent} value need a response that is a number.")
 
     def fold_notes(self, plan: Plan) -> Iterator[Note]:
-        self.held_out(plan)
-        fits = self._held_out[plan].values()
+        fits = self.held_out(plan).values()
         if (count := sum(fit.separated for fit in fits)) and not self.fitted.separated:
             yield separated_folds_note(count, len(fits))
 
@@ -303,7 +274,7 @@ def _class_weights(response: str, data: Observations) -> dict[tuple[int, float],
     return {(key // len(values), values[key % len(values)]): weights[key] for key in np.flatnonzero(weights).tolist()}
 
 
-def _totals(fit: ClassFit, block: Block) -> tuple[float, float, float]:
+def _sums(fit: ClassFit, block: Block) -> tuple[float, float, float]:
     forecast = fit(block)
     squares, logs = (float(block.weighted(each).sum()) for each in (forecast.squares, forecast.linear))
     return squares, sum_of_squares(forecast.error, block.weights), -2 * logs

@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 
-from rsquared.core import measures
 from rsquared.core.batch import Array
 from rsquared.core.estimate import Estimate, Solver, unpenalised
 from rsquared.core.families import GAUSSIAN, Family
@@ -23,7 +22,7 @@ from rsquared.engine.forecast import Forecast, Predictor
 from rsquared.engine.nested_folds import CellSet, NestedFolds, Observations
 from rsquared.engine.passes.rows import Block, Rows
 from rsquared.engine.plans import Plan
-from rsquared.models.base import Model
+from rsquared.models.base import Model, remembered
 from rsquared.models.glm_faults import (
     FAINT_RIDGE,
     check_range,
@@ -33,7 +32,7 @@ from rsquared.models.glm_faults import (
     separation_note,
 )
 from rsquared.models.irls import IrlsResult, maximise, with_shape
-from rsquared.models.likelihood import FitTotals, pseudo_r2
+from rsquared.models.likelihood import FitTotals, LikelihoodModel, pseudo_r2
 from rsquared.models.linearisation import Covariance, Linearisation
 from rsquared.models.pilot import from_pilot, pilot_stride
 from rsquared.models.shared_refits import ROWS_A_COLUMN, refit_together
@@ -62,7 +61,7 @@ class GlmPredictor:
         return Forecast(mean, data.y - mean, linked=linear, family=self.family if self.family.has_shape else None)
 
 
-class Glm(Model):
+class Glm(LikelihoodModel):
     """`plan` is the one by which the model will be scored, so that one pass can serve the fit and its folds."""
 
     is_plain = True
@@ -72,7 +71,6 @@ class Glm(Model):
         super().__init__(rows, layout)
         self.family, self.name = family, f"{family.label} {self.method}".strip()
         self.folds = self._nested_folds(rows, plan)
-        self._held_out: dict[Plan, dict[int, Predictor]] = {}
         self._fitted_families: dict[Plan | None, dict[CellSet, Family]] = {}  # with each training set's shape held
         self._given_families: dict[CellSet, Family] = {}  # those of the model whose null model this is
         self._separated_folds: dict[Plan, int] = {}
@@ -142,18 +140,17 @@ class Glm(Model):
 
     # Validation.
 
+    @remembered
     def held_out(self, plan: Plan) -> Mapping[int, Predictor]:
-        if plan not in self._held_out:
-            if plan.scored_rows is not plan.rows and self.family.response_rule:
-                check = partial(check_range, self.layout, self.family)
-                NestedFolds(plan.scored_rows, self.layout, None, None).survey(check, 0)
-            folds = self.folds if plan is self.folds.plan else self._nested_folds(plan.rows, plan)
-            sets, self._separated_folds[plan] = folds.training_sets(), 0
-            ready = self._refit_together(folds, [cells for cells in sets.values() if cells is not None])
-            predictors = folds.run(together([self._refit(folds, plan, c, ready.get(c)) for c in sets.values()]))
-            self._fitted_families[plan] = {c: p.family.held() for c, p in zip(sets.values(), predictors, strict=True)}
-            self._held_out[plan] = dict(zip(sets, predictors, strict=True))
-        return self._held_out[plan]
+        if plan.scored_rows is not plan.rows and self.family.response_rule:
+            check = partial(check_range, self.layout, self.family)
+            NestedFolds(plan.scored_rows, self.layout, None, None).survey(check, 0)
+        folds = self.folds if plan is self.folds.plan else self._nested_folds(plan.rows, plan)
+        sets, self._separated_folds[plan] = folds.training_sets(), 0
+        ready = self._refit_together(folds, [cells for cells in sets.values() if cells is not None])
+        predictors = folds.run(together([self._refit(folds, plan, c, ready.get(c)) for c in sets.values()]))
+        self._fitted_families[plan] = {c: p.family.held() for c, p in zip(sets.values(), predictors, strict=True)}
+        return dict(zip(sets, predictors, strict=True))
 
     def _refit_together(self, folds: NestedFolds, sets: list[tuple[int, ...]]) -> dict[CellSet, IrlsResult]:
         family, width = self.family, len(self.layout.columns)
@@ -206,14 +203,6 @@ class Glm(Model):
         return replace(totals, information=totals.information and self.estimate.as_response_of(totals.information))
 
     @cached_property
-    def rss(self) -> float:
-        return self.totals.rss
-
-    @property
-    def deviance(self) -> float:
-        return self.totals.deviance
-
-    @cached_property
     def null_deviance(self) -> float:
         if self.layout.offset is not None:
             return self._intercept_only(None, offset=True).deviance
@@ -234,14 +223,6 @@ class Glm(Model):
     @property
     def gain_over_null(self) -> float:
         return self.null_deviance - self.deviance if self.is_plain and self.has_intercept else math.nan
-
-    @property
-    def dispersion(self) -> float:
-        return measures.ratio(self.totals.pearson, self.df_residual)
-
-    @property
-    def loglik(self) -> float:
-        return self.family.loglik(self.deviance, self.totals.likelihood_constant, self.response)
 
     # Coefficients.
 

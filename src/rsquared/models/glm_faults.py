@@ -15,7 +15,8 @@ from rsquared.results.record import Note
 from rsquared.wording import listed, quoted
 
 # For a fold that has no finite fit: a normal prior, of standard deviation 2.5, on each standardised slope.
-FAINT_RIDGE = Penalty("ridge", 0.0, 1 / 2.5**2)
+FAINT_STRENGTH = 1 / 2.5**2
+FAINT_RIDGE = Penalty("ridge", 0.0, FAINT_STRENGTH)
 
 
 def check_range(layout: Layout, family: Family, y: Array) -> None:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -18,7 +18,7 @@ from rsquared.engine.forecast import Predictor
 from rsquared.engine.passes.rows import Block
 from rsquared.engine.plans import Plan, TestSet
 from rsquared.errors import FormulaError
-from rsquared.models.base import Model
+from rsquared.models.base import Model, remembered
 from rsquared.models.glm import GlmPredictor
 from rsquared.models.selection import Selection
 from rsquared.models.subset_glms import DevianceFits, in_memory, subset_glms
@@ -151,6 +151,6 @@ class ClassSelection(GlmSelection):
     def _chosen_model(self) -> Model:
         return self.model_of(self.chosen, None)
 
-    @cached_property
-    def _fits_in_folds(self) -> Callable[[Plan, tuple[bool, ...]], Mapping[int, Predictor]]:
-        return cache(lambda plan, members: self.model_of(np.array(members), plan).held_out(plan))
+    @remembered
+    def _fits_in_folds(self, plan: Plan, members: tuple[bool, ...]) -> Mapping[int, Predictor]:
+        return self.model_of(np.array(members), plan).held_out(plan)

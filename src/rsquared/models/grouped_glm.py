@@ -3,15 +3,14 @@
 from collections.abc import Iterator
 from functools import cached_property, partial
 
-from rsquared.core.measures import ratio
 from rsquared.engine.plans import Plan
 from rsquared.models.base import Model
 from rsquared.models.glm import Glm
-from rsquared.models.likelihood import FitTotals
+from rsquared.models.likelihood import FitTotals, LikelihoodModel
 from rsquared.results.record import Note
 
 
-class GroupedGlm(Model):
+class GroupedGlm(LikelihoodModel):
     plain: Glm  # without the effects; it checks the response, and names the baselines
 
     def mean_model(self, plan: Plan) -> Model:
@@ -27,18 +26,6 @@ class GroupedGlm(Model):
     @cached_property
     def totals(self) -> FitTotals:
         return self.rows.reduce(partial(FitTotals.of_predictor, self.layout, self.family, self.fitted))
-
-    @cached_property
-    def rss(self) -> float:
-        return self.totals.rss
-
-    @property
-    def deviance(self) -> float:
-        return self.totals.deviance
-
-    @property
-    def dispersion(self) -> float:
-        return ratio(self.totals.pearson, self.df_residual)
 
     def notes(self) -> Iterator[Note]:
         yield from super().notes()

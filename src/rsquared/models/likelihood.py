@@ -1,8 +1,10 @@
 """The sums over a GLM's training rows that its figures need, and the pseudo-R² that follow from them."""
 
 import math
+from abc import abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass, fields, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -71,6 +73,30 @@ class FitTotals:
 
     def __add__(self, other: "FitTotals") -> "FitTotals":
         return FitTotals(*(merge(getattr(self, each.name), getattr(other, each.name)) for each in fields(self)))
+
+
+class LikelihoodModel(Model):
+    """A model whose figures on the training rows follow from its `totals`."""
+
+    @property
+    @abstractmethod
+    def totals(self) -> FitTotals: ...
+
+    @cached_property
+    def rss(self) -> float:
+        return self.totals.rss
+
+    @property
+    def deviance(self) -> float:
+        return self.totals.deviance
+
+    @property
+    def dispersion(self) -> float:
+        return ratio(self.totals.pearson, self.df_residual)
+
+    @property
+    def loglik(self) -> float:
+        return self.family.loglik(self.deviance, self.totals.likelihood_constant, self.response)
 
 
 def pseudo_r2(model: Model, totals: FitTotals) -> PseudoR2:

@@ -228,6 +228,5 @@ class Selection(Model):
         return sum(parts[k].squares(response, rows.means[response]) for k, rows in self.plan.training(parts).items())
 
     def layout_of(self, members: Mask) -> Layout:
-        kept = set(self.candidates.terms.columns_of(members))
-        layout = self.layout.with_terms([at for at, term in enumerate(self.layout.terms) if kept & set(term.positions)])
+        layout = self.layout.with_terms(np.flatnonzero(members).tolist())
         return layout.with_intercept() if self.intercept else layout

@@ -23,7 +23,7 @@ from rsquared.engine.nested_folds import Observations
 from rsquared.engine.passes.rows import Block, Rows
 from rsquared.engine.plans import Labeller
 from rsquared.errors import LimitError
-from rsquared.models.glm_faults import FAINT_RIDGE, check_range
+from rsquared.models.glm_faults import FAINT_STRENGTH, check_range
 from rsquared.models.irls import MOST_STEPS, irls, with_shape
 
 MOST_CELLS = 5_000_000
@@ -43,8 +43,7 @@ def in_memory(rows: Rows, layout: Layout, family: Family, label: Labeller | None
             f"Subsets of a {family.label} model are fitted in memory, up to {MOST_CELLS:,} values, and these rows and "
             f"columns make {cells:,}. Use some of the rows, or fit with `--penalty lasso`."
         )
-    columns = zip(*rows.reduce(partial(_observations, layout, family, label)), strict=True)
-    return Observations(*(None if parts[0] is None else np.concatenate(parts) for parts in columns))  # type: ignore[arg-type]
+    return Observations.joined(rows.reduce(partial(_observations, layout, family, label)))
 
 
 def _observations(layout: Layout, family: Family, label: Labeller | None, block: Block) -> list[Observations]:
@@ -68,7 +67,7 @@ class SubsetGlms:
         # Each fit starts from the best of its subset under a quadratic likelihood, and may retreat to a flat fit.
         self._flat, self._column_of, self._losses = self._equations()
         self._flat_deviance = self._expand_about(self._flat)
-        self._near = self._fitted(np.ones((1, len(terms)), bool), _ROUGH, FAINT_RIDGE.strength or 0)[1][0]
+        self._near = self._fitted(np.ones((1, len(terms)), bool), _ROUGH, FAINT_STRENGTH)[1][0]
         self._expand_about(self._near)
 
     def _equations(self) -> tuple[Array, Indices, TotalLosses]:
@@ -111,7 +110,7 @@ class SubsetGlms:
             means = family.link.mean(data.plus_offset(theta[-2] @ self.z))
             pearson = data.total((data.y - means) ** 2 / np.maximum(family.variance(means), 1e-100))
         if separated.any():  # their limits would be certain of rows that they have never seen
-            theta[separated] = self._fitted(subsets[separated], _EXACT, FAINT_RIDGE.strength or 0)[1]
+            theta[separated] = self._fitted(subsets[separated], _EXACT, FAINT_STRENGTH)[1]
         ranks = SubsetFits.of(self.summary, True, self.terms, subsets[:-1]).ranks
         return DevianceFits(
             members=members,
@@ -209,7 +208,7 @@ class SubsetClassModels(SubsetGlms):
                 f"With {len(values)} classes these terms have {len(flat):,} coefficients, and the limit for subsets is "
                 f"{MOST_CLASS_COEFFICIENTS}. Merge rare classes or levels, or use the Type II tests of fit."
             )
-        columns = [column for _, column in self.family.coefficients([""] * len(values), [""] * len(self.z))]
+        columns = self.family.columns_of(len(values), len(self.z))
         return flat, np.array(columns, np.intp), partial(_class_losses, self.family, values)
 
     def _sums(self, theta: Array) -> tuple[Array, Array, Array]:

@@ -2,7 +2,6 @@
 
 import math
 from copy import copy
-from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
@@ -10,6 +9,7 @@ import numpy as np
 from rsquared.analysis.study import Study
 from rsquared.core.batch import Array, Column, Kind, Labels
 from rsquared.core.names import folded
+from rsquared.core.quantiles import Extent
 from rsquared.design.parser import parse
 from rsquared.engine.identifiers import IDENTIFIER, group_candidates, useless_columns
 from rsquared.engine.passes.row_filter import Piece, gaps_in
@@ -19,16 +19,6 @@ MOST_COLUMNS = 300
 _WIDEST_START = 500
 _MOST_LEVELS = 100  # of a factor that the search would add
 _COPY = 0.97  # the share of the response that a copy explains alone
-
-
-@dataclass(frozen=True)
-class _Least:
-    """Each column's least value: NaN if it has a gap, and 0 for text."""
-
-    values: Array
-
-    def __add__(self, other: "_Least") -> "_Least":
-        return _Least(np.minimum(self.values, other.values))
 
 
 def with_unused_columns(study: Study) -> tuple[Study, dict[str, float], dict[str, str]]:
@@ -62,21 +52,24 @@ def with_unused_columns(study: Study) -> tuple[Study, dict[str, float], dict[str
     if rows is None:
         reasons |= {name: "unreadable" for name in names if study.rows_if_readable([name]) is None}
         rows = study.rows_with(names := [name for name in names if name not in reasons], required=False)
-    least = dict(zip([*used, *names], rows.scan.reduce(partial(_least, [*used, *names])).values.tolist(), strict=True))
-    reasons |= {name: "has gaps" for name in names if math.isnan(least[name])}
+    extents = rows.scan.reduce(partial(_extents, [*used, *names]))
+    least = {name: extent.low for name, extent in extents.items() if extent.low > -math.inf}
+    reasons |= {name: "has gaps" for name in names if name not in least}
     wider = copy(study)
     if names := [name for name in names if name not in reasons]:
         wider.more_columns, wider.rows = names, study.rows_with(names, required=True)
-    return wider, {name: least[name] for name in (*used, *names) if not math.isnan(least[name])}, reasons
+    return wider, least, reasons
 
 
-def _least(names: list[str], piece: Piece) -> _Least:
-    def least(column: Column) -> float:
+def _extents(names: list[str], piece: Piece) -> dict[str, Extent]:
+    """Return the range of each column, in which text counts as 0 and a gap as −∞."""
+
+    def values(column: Column) -> Array:
         if isinstance(column, Labels):
-            return math.nan if gaps_in(column).any() else 0.0
-        return float(column.min()) if np.isfinite(column).all() else math.nan
+            return np.where(gaps_in(column), -np.inf, 0)
+        return np.where(np.isfinite(column), column, -np.inf)
 
-    return _Least(np.array([least(piece.batch[name]) for name in names]))
+    return {name: Extent.of(values(piece.batch[name])) for name in names}
 
 
 def has_too_many_levels(column: Column) -> bool:

@@ -40,6 +40,10 @@ class ClassFamily(Family):
     def coefficients(self, classes: Sequence[str], columns: Sequence[str]) -> list[tuple[str, int]]:
         """Return each coefficient's name and the position of its column, given names that start with the constant's."""
 
+    def columns_of(self, classes: int, columns: int) -> list[int]:
+        """Return only those positions."""
+        return [column for _, column in self.coefficients([""] * classes, [""] * columns)]
+
     @abstractmethod
     def expanded(self, change: Array, classes: int) -> Array:
         """Turn a linear map of one equation's intercept and slopes into the same map of all the coefficients."""

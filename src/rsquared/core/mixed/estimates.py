@@ -25,6 +25,7 @@ class MixedEstimate:
 
 @dataclass(frozen=True)
 class MixedOptimum:
+    structure: EffectStructure
     estimate: MixedEstimate
     minimum: Minimum
     criterion: float  # −2 × the log-likelihood, less a constant

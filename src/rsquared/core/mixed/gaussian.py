@@ -77,11 +77,11 @@ class GaussianProblem:
         if crossed @ np.linalg.solve(self.dense[:-1, :-1], crossed) >= (1 - 1e-10) * squares:
             self.dense[-1, -1] += squares or 1
 
-    def fit(self, near: Minimum | None = None) -> "GaussianPoint":
+    def fit(self, near: Minimum | None = None) -> tuple["GaussianPoint", Minimum]:
         """Given the minimum for similar rows, start from it."""
         start = starting_parameters(self.structure, near.parameters if near else None)
         minimum = minimise(self._objective, start, np.full(len(start), 0.01), near.hessian if near else None)
-        return GaussianPoint(self, snapped(minimum.parameters), minimum)
+        return GaussianPoint(self, snapped(minimum.parameters)), minimum
 
     def _objective(self, parameters: Array) -> tuple[float, Array]:
         point = GaussianPoint(self, parameters)
@@ -91,8 +91,8 @@ class GaussianProblem:
 class GaussianPoint:
     """The model at some values of the variances, with the coefficients and σ² at their best for those."""
 
-    def __init__(self, problem: GaussianProblem, parameters: Array, minimum: Minimum | None = None) -> None:
-        self.problem, self.parameters, self.minimum = problem, parameters, minimum
+    def __init__(self, problem: GaussianProblem, parameters: Array) -> None:
+        self.problem, self.parameters = problem, parameters
         structure = problem.structure
         self.roots = structure.roots(parameters)
         self.factor = structure.factor(problem.cross, self.roots)
@@ -138,29 +138,19 @@ class GaussianPoint:
         effects = list(problem.structure.parts(self.shrunk @ residual))
         return MixedEstimate(fixed, effects, self.roots, seen, problem.unsettled)
 
-    def optimum(self) -> MixedOptimum:
-        assert self.minimum is not None
-        root = self.inverse[:-1, :-1]
-        return MixedOptimum(
-            self.estimate,
-            self.minimum,
-            self.criterion,
-            self.dispersion,
-            root.T @ root,
-            self.factor,
-            self.shrunk[:, :-1],
-        )
+    def optimum(self, minimum: Minimum) -> MixedOptimum:
+        root, found = self.inverse[:-1, :-1], (self.problem.structure, self.estimate, minimum, self.criterion)
+        return MixedOptimum(*found, self.dispersion, root.T @ root, self.factor, self.shrunk[:, :-1])
 
-    def satterthwaite(self, combinations: Array) -> Array:
+    def satterthwaite(self, combinations: Array, minimum: Minimum) -> Array:
         """Return the degrees of freedom of each row of `combinations` times the coefficients (Satterthwaite, 1946).
 
         They are 2 over the variance of the logarithm of its estimated variance, by the delta method with the observed
         Hessian, as in lmerTest. Once σ² is measured from its best value, it is independent of the other parameters.
         """
-        assert self.minimum is not None
         root = self.inverse[:-1]
         whitened = combinations @ root[:, :-1].T
         whitened /= np.maximum(np.linalg.norm(whitened, axis=1, keepdims=True), 1e-300)
         gradients = self.form_gradients(self.inverse[-1:]) - self.form_gradients(whitened @ root)
-        variances = 2 * ((gradients @ self.minimum.inverse_hessian) * gradients).sum(axis=1)
+        variances = 2 * ((gradients @ minimum.inverse_hessian) * gradients).sum(axis=1)
         return 2 / (2 / self.problem.df + variances)

@@ -69,7 +69,7 @@ class LaplaceProblem:
         self.structure, self.family, self.reduce = structure, family, reduce
         self.settled, self.unsettled = independent_directions(reduce(_column_products))
         self.variances = len(structure.is_diagonal)
-        self.ridge: Array | float = 0.0  # for each fixed coefficient
+        self.ridge = 0.0  # on the fixed coefficients
         self._spherical = np.zeros(structure.size)  # the last modes found, from which the next search starts
 
     def fit(self, fixed: Array, near: Minimum | None = None) -> MixedOptimum:
@@ -85,6 +85,7 @@ class LaplaceProblem:
         effects, transposed = structure.times(roots, mode.spherical), [root.T for root in roots]
         by_level = self.reduce(partial(_column_sums, structure, self.family, fixed, effects))
         return MixedOptimum(
+            structure,
             MixedEstimate(fixed, list(structure.parts(effects)), roots, structure.seen(mode.fisher), self.unsettled),
             minimum,
             mode.criterion,

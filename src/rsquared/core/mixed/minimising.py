@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -16,11 +17,8 @@ _NOISE = 1e-5  # a fall in deviance this small is no reason to go on, once round
 
 @dataclass(frozen=True)
 class Minimum:
-    """The optimiser's record."""
-
     parameters: Array
     hessian: Array
-    evaluations: int
 
     @property
     def inverse_hessian(self) -> Array:
@@ -36,24 +34,24 @@ def minimise(objective: Objective, start: Array, sizes: Array, hessian: Array | 
     Given a `hessian`, as from a fit to similar rows, it only finds the minimum. Without one, it measures the Hessian at
     the end, and leaves a point where that is not positive: a variance of 0 is always stationary, but may be a maximum.
     """
-    counted, thorough = _Counted(objective), hessian is None
-    at, (value, gradient) = start, counted(start)
-    hessian, is_measured = (_measured(counted, at, gradient, sizes), True) if hessian is None else (hessian, False)
+    objective, thorough = partial(_or_infinite, objective), hessian is None
+    at, (value, gradient) = start, objective(start)
+    hessian, is_measured = (_measured(objective, at, gradient, sizes), True) if hessian is None else (hessian, False)
     for _ in range(MOST_STEPS if math.isfinite(value) else 0):
         curvatures, axes = np.linalg.eigh(hessian)
         floor = 1e-12 * np.abs(curvatures).max() + 1e-300
         step = -axes @ (gradient @ axes / np.maximum(np.abs(curvatures), floor))
         expected = -float(gradient @ step)
-        found = _line_search(counted, at, value, step, expected) if expected > (1e-11 if thorough else 1e-9) else None
+        found = _line_search(objective, at, value, step, expected) if expected > (1e-11 if thorough else 1e-9) else None
         if found is None and not is_measured and (thorough or expected > _NOISE):
-            hessian, is_measured = _measured(counted, at, gradient, sizes), True
+            hessian, is_measured = _measured(objective, at, gradient, sizes), True
             continue
         if found is None and curvatures[0] < -1e-6 * max(curvatures[-1], 1):
-            found = _line_search(counted, at, value - 1e-7, 0.1 * axes[:, 0], -0.01 * curvatures[0])
+            found = _line_search(objective, at, value - 1e-7, 0.1 * axes[:, 0], -0.01 * curvatures[0])
         if found is None:
             if expected > _NOISE + 1e-9 * abs(value):
                 break
-            return Minimum(at + step if np.abs(step).max() < 1e-4 else at, hessian, counted.count)
+            return Minimum(at + step if np.abs(step).max() < 1e-4 else at, hessian)
         moved, value, new_gradient = found
         hessian = _updated(axes * np.maximum(np.abs(curvatures), floor) @ axes.T, moved - at, new_gradient - gradient)
         at, gradient, is_measured = moved, new_gradient, False
@@ -63,16 +61,11 @@ def minimise(objective: Objective, start: Array, sizes: Array, hessian: Array | 
     )
 
 
-class _Counted:
-    def __init__(self, objective: Objective) -> None:
-        self.objective, self.count = objective, 0
-
-    def __call__(self, at: Array) -> tuple[float, Array]:
-        self.count += 1
-        try:
-            return self.objective(at)
-        except np.linalg.LinAlgError:  # so far out that rounding has spoilt a factor
-            return math.inf, np.zeros(len(at))
+def _or_infinite(objective: Objective, at: Array) -> tuple[float, Array]:
+    try:
+        return objective(at)
+    except np.linalg.LinAlgError:  # so far out that rounding has spoilt a factor
+        return math.inf, np.zeros(len(at))
 
 
 def _measured(objective: Objective, at: Array, gradient: Array, sizes: Array) -> Array:

@@ -107,7 +107,8 @@ class Search:
         while proven < len(best_rss) and settles(proven + 1, budget):
             proven += 1
         for size in range(proven, len(best_rss)):
-            _offer(best_rss[size:], best_members[size:], best_rss[size - 1], best_members[size - 1])
+            if best_rss[size - 1] < best_rss[size]:
+                best_rss[size], best_members[size] = best_rss[size - 1], best_members[size - 1]
         return proven
 
     def _tree(self, factor: Array, variance_bounds: Array, best_rss: Array, best_members: Mask) -> "Tree":
@@ -146,11 +147,6 @@ class Search:
             best_members[size] = best_members[size - 1]
             best_members[size, np.argmax(self.terms.addable(best_members[size]))] = True
         return best_members
-
-
-def _offer(best_rss: Array, best_members: Mask, rss: float, members: Mask) -> None:
-    beaten = rss < best_rss
-    best_rss[beaten], best_members[beaten] = rss, members
 
 
 def _with_orthonormal_terms(factor: Array, terms: Terms) -> Array:

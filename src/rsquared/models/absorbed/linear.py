@@ -19,15 +19,8 @@ from rsquared.engine.passes.rows import Block, Rows
 from rsquared.engine.plans import LeaveOneOut, Plan
 from rsquared.engine.training_rows import RepeatedPasses, check_can_hold, restricted
 from rsquared.models.absorbed import has_exact_leverage
-from rsquared.models.absorbed.within import (
-    AbsorbedPredictor,
-    EffectSpace,
-    EffectVariances,
-    WithinFit,
-    blank_unless,
-    fit_within,
-)
-from rsquared.models.base import Model
+from rsquared.models.absorbed.within import AbsorbedPredictor, EffectSpace, WithinFit, fit_within
+from rsquared.models.base import Model, remembered
 from rsquared.models.linearisation import Covariance, Linearisation
 from rsquared.results.fit_parts import AbsorbedEffect
 from rsquared.results.record import Note, Records
@@ -53,19 +46,16 @@ class Absorbed(Model):
         means = rows.summary.means
         level = means[layout.response] - (0 if layout.offset is None else means[layout.offset])
         self.space = EffectSpace(layout, np.append(means[layout.columns], level if family.is_linear else 0))
-        self._folds: dict[Plan, Mapping[int, tuple[Predictor, Predictor]]] = {}
+        self._refitted: dict[int, float] = {}
 
     # Fitting.
 
     def _fit(self, start: AbsorbedFit | None = None) -> Passes[AbsorbedFit]:
         space = self.space
         within = yield from fit_within(space, partial(_response, space))
-        reach = within.reach()
-        checks = (partial(blank_unless, each) for each in (reach, replace(reach, aliased=None)))
-        full = AbsorbedPredictor(space, self.family, within.coefficients, next(checks))
-        return AbsorbedFit(
-            within, full, AbsorbedPredictor(space.without_columns(), self.family, within.effects[-1], next(checks))
-        )
+        check, bare = within.estimability(), space.without_columns()
+        alone = AbsorbedPredictor(bare, self.family, within.effects[-1], replace(check, aliased=None))
+        return AbsorbedFit(within, AbsorbedPredictor(space, self.family, within.coefficients, check), alone)
 
     @cached_property
     def result(self) -> AbsorbedFit:
@@ -104,24 +94,18 @@ class Absorbed(Model):
         """Leave-one-out follows from the fit itself, so on other rows it needs another fit."""
         return type(self)(plan.rows, self.layout) if isinstance(plan, LeaveOneOut) else self
 
+    @remembered
     def fold_pairs(self, plan: Plan) -> Mapping[int, tuple[Predictor, Predictor]]:
         """Return each fold's predictors: the model's, and that of its effects alone."""
-        if plan not in self._folds:
-            if isinstance(plan, LeaveOneOut):
-                local, alone = self.linearisation, self.result.effects_only.unchecked()
-                self._folds[plan] = {0: (_OneLeftOut(local, self.fitted, self._refitted), _OneLeftOut(local, alone))}
-            elif plan.scored_rows is not plan.rows:
-                self._folds[plan] = {0: self.result[1:]}
-            else:
-                self._folds[plan] = self.training.fit_each_fold(plan, self._fit_fold)
-        return self._folds[plan]
+        if isinstance(plan, LeaveOneOut):
+            local, alone = self.linearisation, self.result.effects_only.unchecked()
+            return {0: (_OneLeftOut(local, self.fitted, self._refitted), _OneLeftOut(local, alone))}
+        if plan.scored_rows is not plan.rows:
+            return {0: self.result[1:]}
+        return self.training.fit_each_fold(plan, self._fit_fold)
 
     def _fit_fold(self) -> Passes[tuple[Predictor, Predictor]]:
         return (yield from self._fit(self.result))[1:]
-
-    @cached_property
-    def _refitted(self) -> dict[int, float]:
-        return {}
 
     def refit_high_leverage(self) -> None:
         """Only a slope can call for this, so there are few such rows."""
@@ -178,15 +162,9 @@ class Absorbed(Model):
     @cached_property
     def linearisation(self) -> "AbsorbedLinearisation":
         within, dispersion = self.result.within, self.dispersion if self.family.has_dispersion else 1.0
+        within = within if has_exact_leverage(self.layout) else replace(within, equations=None)
         return AbsorbedLinearisation(
-            self.layout,
-            self.family,
-            predictor=self.fitted,
-            information=within.solution,
-            parameters=self.df,
-            dispersion=dispersion,
-            column_effects=within.effects[:-1],
-            effect_variances=EffectVariances(within),
+            self.layout, self.family, within.solution, self.df, dispersion, predictor=self.fitted, within=within
         )
 
     def group_effects(self) -> dict[str, list[Any]]:
@@ -258,8 +236,7 @@ class _EffectsOnly(Model):
 
 @dataclass(frozen=True, kw_only=True)
 class AbsorbedLinearisation(Linearisation):
-    column_effects: Array  # those that best fit each column
-    effect_variances: EffectVariances
+    within: WithinFit
     predictor: AbsorbedPredictor
 
     @property
@@ -267,11 +244,10 @@ class AbsorbedLinearisation(Linearisation):
         return self.information.factor[:-1, :-1] @ self.predictor.coefficients[self.information.kept]
 
     def inputs(self, block: Block) -> Array:
-        space = self.effect_variances.space
-        return (space.centred(block) - space.summed(self.column_effects, block)).T
+        return self.within.space.within(self.within.effects[:-1], block).T
 
     def group_variance(self, block: Block) -> Array:
-        return self.effect_variances(block)
+        return self.within.variances(block)
 
     def intervals(self, predictor: Predictor, errors: Covariance, level: float, weight: float, block: Block) -> Array:
         found = Linearisation.intervals(self, predictor, errors, level, weight, block)

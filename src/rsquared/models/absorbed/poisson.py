@@ -1,7 +1,7 @@
 """Poisson regression with absorbed effects, by reweighted least squares (Correia, Guimarães and Zylkin, 2020)."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any
@@ -20,7 +20,8 @@ from rsquared.engine.plans import Plan, split
 from rsquared.engine.training_rows import restricted
 from rsquared.errors import DataError
 from rsquared.models.absorbed.linear import Absorbed, AbsorbedFit
-from rsquared.models.absorbed.within import AbsorbedPredictor, EffectSpace, WithinFit, fit_within
+from rsquared.models.absorbed.within import AbsorbedPredictor, EffectSpace, Estimability, WithinFit, fit_within
+from rsquared.models.base import remembered
 from rsquared.models.glm import Glm
 from rsquared.models.grouped_glm import GroupedGlm
 from rsquared.models.irls import MOST_STEPS
@@ -38,14 +39,15 @@ class _Limits:
     """What becomes of new rows where the likelihood has no finite maximum."""
 
     space: EffectSpace
-    settled: Callable[[Block], Mask]
+    estimability: Estimability
     zero_levels: Array  # 1 for a level whose training responses are all 0; NaN for an unseen one; otherwise 0
     drift: Array | None  # the last step that took some training rows on towards 0
 
     def __call__(self, block: Block, linear: Array) -> None:
         moves = np.zeros(len(block)) if self.drift is None else self.space.departures(self.drift, block)
         linear[moves < -_RUNNING] = _ZERO
-        linear[(moves > _RUNNING) | ~self.settled(block)] = np.nan
+        linear[moves > _RUNNING] = np.nan
+        self.estimability(block, linear)
         is_known = (self.space.codes(block) >= 0).all(axis=0)
         linear[is_known & (self.space.summed(self.zero_levels, block) > 0)] = _ZERO
 
@@ -53,7 +55,7 @@ class _Limits:
 class AbsorbedPoisson(GroupedGlm, Absorbed):
     def __init__(self, rows: Rows, layout: Layout, family: Family) -> None:
         super().__init__(rows, layout, family)
-        self.name, self._misses = family.label, dict[Plan, int]()
+        self.name = family.label
         self.plain = Glm(rows, layout.without_terms(offset=True), family)
         self.plain.result  # noqa: B018  (refuses a response that is no count)
 
@@ -68,7 +70,7 @@ class AbsorbedPoisson(GroupedGlm, Absorbed):
         def fitted(space: EffectSpace, start: Array | None) -> Passes[tuple[WithinFit, AbsorbedPredictor]]:
             steps = _maximise(space, self.family, start, positive.low)
             within, coefficients, drift = yield from restricted(steps, partial(_can_be_positive, space, zero_levels))
-            limits = _Limits(space, within.reach(), zero_levels, drift)
+            limits = _Limits(space, within.estimability(), zero_levels, drift)
             return within, AbsorbedPredictor(space, self.family, coefficients, limits)
 
         _, alone = yield from fitted(bare, _start(start and start.effects_only))
@@ -94,12 +96,11 @@ class AbsorbedPoisson(GroupedGlm, Absorbed):
     def has_finite_deviance(self, plan: Plan) -> bool:
         return not self._count_misses(plan)
 
+    @remembered
     def _count_misses(self, plan: Plan) -> int:
         """Count the held-out rows that were predicted to be 0 and are not. Each has an infinite deviance."""
-        if plan not in self._misses:
-            work = partial(_misses, self.layout.response, plan.fold, self.held_out(plan))
-            self._misses[plan] = plan.scored_rows.reduce(work, plan.folds)
-        return self._misses[plan]
+        work = partial(_misses, self.layout.response, plan.fold, self.held_out(plan))
+        return plan.scored_rows.reduce(work, plan.folds)
 
     def fold_notes(self, plan: Plan) -> Iterator[Note]:
         yield from super().fold_notes(plan)
@@ -118,10 +119,6 @@ class AbsorbedPoisson(GroupedGlm, Absorbed):
     @property
     def gain_over_null(self) -> float:
         return self.within_deviance - self.deviance
-
-    @property
-    def loglik(self) -> float:
-        return self.family.loglik(self.deviance, self.totals.likelihood_constant, self.response)
 
     @property
     def column_squares(self) -> Array:

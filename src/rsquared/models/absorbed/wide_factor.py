@@ -86,7 +86,7 @@ class WideFactor(Absorbed):
 
     @cached_property
     def linearisation(self) -> "_LevelLinearisation":
-        return _LevelLinearisation(**vars(super().linearisation), totals=self.result.within.totals)
+        return _LevelLinearisation(**vars(super().linearisation))
 
     def completed(self, covariance: Covariance, kind: str) -> Covariance:
         if covariance.nested:
@@ -98,7 +98,7 @@ class WideFactor(Absorbed):
             raise NeedsColumns
         local = self.linearisation
         sums = self.rows.reduce(partial(_jackknife_sums, local, self.factor)).for_codes(len(self.factor))
-        variances, shared = sums[0] / local.totals**2, (sums[1:] / local.totals).T
+        variances, shared = sums[0] / local.within.totals**2, (sums[1:] / local.within.totals).T
         overall = _wald(self.result.within.effects[-1], local.effects, variances, shared, covariance.meat)
         return _LevelCovariance(**vars(replace(covariance, overall=overall)), variances=variances, shared=shared)
 
@@ -128,21 +128,19 @@ class WideFactor(Absorbed):
 class _LevelLinearisation(AbsorbedLinearisation):
     """A level's effect is its mean response, which is independent of the slopes, less its mean row's prediction."""
 
-    totals: Array
-
     @property
     def root(self) -> Array:
         slopes, shift = super().root[1:], self.predictor.space.shift[:-1]
-        means = self.column_effects.T
+        means = self.within.effects[:-1].T
         return np.vstack([-(means[0] + shift) @ slopes, slopes, (means[0] - means[1:]) @ slopes])
 
     @property
     def variances(self) -> Array:
-        return super().variances + self.placed(1 / self.totals, 1)
+        return super().variances + self.placed(1 / self.within.totals, 1)
 
     def placed(self, by_level: Array, sign: int) -> Array:
         """Give the intercept the first level's value, and each other level its own plus `sign` times that."""
-        slopes = np.zeros((len(self.column_effects), *by_level.shape[1:]))
+        slopes = np.zeros((self.within.space.width, *by_level.shape[1:]))
         return np.concatenate([by_level[:1], slopes, by_level[1:] + sign * by_level[0]])
 
 

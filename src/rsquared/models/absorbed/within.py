@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from rsquared.core.batch import Array, Indices, Mask
+from rsquared.core.batch import Array, Indices
 from rsquared.core.families import Family
 from rsquared.core.levels import LevelSums
 from rsquared.core.multipass import Passes
@@ -19,7 +19,6 @@ from rsquared.design.layout import Layout
 from rsquared.engine.forecast import Forecast
 from rsquared.engine.passes.rows import Block
 from rsquared.engine.passes.workers import on_threads
-from rsquared.models.absorbed import has_exact_leverage
 
 if TYPE_CHECKING:
     from rsquared.core.absorbing.equations import EffectEquations
@@ -70,6 +69,12 @@ class EffectSpace:
             columns[-1] = target
         return columns
 
+    def within(self, effects: Array, block: Block, target: Array | None = None) -> Array:
+        """Return the same less their effects."""
+        columns = self.centred(block, target)
+        columns -= self.summed(effects, block)
+        return columns
+
     def departures(self, coefficients: Array, block: Block) -> Array:
         """Return the linear predictor less its shift, without any offset."""
         return np.dot(coefficients[: self.width], self.centred(block)) + self.summed(coefficients[self.width :], block)
@@ -91,10 +96,21 @@ class WithinFit:
         slopes = self.solution.placed(self.solution.coefficients, 0)[1:]
         return np.concatenate([slopes, self.effects[-1] - slopes @ self.effects[:-1]])
 
-    def reach(self) -> "Estimability":
+    def estimability(self) -> "Estimability":
         idle = 0.0 if self.equations is None else self.equations.idle_effects()
         aliased = (self.solution, self.effects[:-1]) if len(self.solution.aliased) else None
         return Estimability(self.space, np.where(self.totals > 0, idle, np.nan), aliased)
+
+    def variances(self, block: Block) -> Array:
+        """Return the variance of the sum of each row's effects, which for a training row of weight 1 is their leverage.
+
+        Without `equations` it is the greatest of the groupings' own: exact for one, and otherwise a lower bound.
+        """
+        if self.equations is not None:
+            return self.equations.variances(self.space.codes(block))
+        own = zip(self.space.by_grouping(self.totals), self.space.codes(block), strict=True)
+        least = np.array([totals[codes] for totals, codes in own])
+        return 1 / np.where(least > 0, least, np.inf).min(axis=0)
 
     def totals_of(self, grouping: Grouping) -> Array:
         return self.space.by_grouping(self.totals)[self.space.groupings.index(grouping)]
@@ -120,36 +136,21 @@ class WithinFit:
         return found
 
 
-class EffectVariances:
-    """The variance of the sum of a row's effects, which for a training row of weight 1 is their leverage."""
-
-    def __init__(self, fit: WithinFit) -> None:
-        self.space, self._per_weight = fit.space, 1 / np.where(fit.totals > 0, fit.totals, np.inf)
-        self._equations = fit.equations if has_exact_leverage(fit.space.layout) else None
-
-    def __call__(self, block: Block) -> Array:
-        if self._equations is not None:
-            return self._equations.variances(self.space.codes(block))
-        # The greatest of the groupings' own is exact for one grouping, and otherwise a lower bound.
-        own = zip(self.space.by_grouping(self._per_weight), self.space.codes(block), strict=True)
-        return np.max([per_weight[codes] for per_weight, codes in own], axis=0)
-
-
 @dataclass(frozen=True)
 class Estimability:
-    """Marks the rows whose prediction the training rows settle."""
+    """Blanks, in place, the linear predictor of each row that the training rows do not settle."""
 
     space: EffectSpace
     idle_effects: Array  # they sum to 0 in such a row, and are NaN for a level that training did not have
     aliased: tuple[Solution, Array] | None  # with the columns' effects
 
-    def __call__(self, block: Block) -> Mask:
+    def __call__(self, block: Block, linear: Array) -> None:
         space = self.space
         settled = (np.abs(space.summed(self.idle_effects, block)) < 1e-5) & (space.codes(block) >= 0).all(axis=0)
         if self.aliased is not None:
             solution, effects = self.aliased
-            settled &= solution.estimable((space.centred(block) - space.summed(effects, block)).T)
-        return settled
+            settled &= solution.estimable(space.within(effects, block).T)
+        linear[~settled] = np.nan
 
 
 @dataclass(frozen=True)
@@ -173,10 +174,6 @@ class AbsorbedPredictor:
 
     def unchecked(self) -> "AbsorbedPredictor":
         return replace(self, check=None)
-
-
-def blank_unless(settled: Callable[[Block], Mask], block: Block, linear: Array) -> None:
-    linear[~settled(block)] = np.nan
 
 
 def fit_within(space: EffectSpace, target: Target) -> Passes[WithinFit]:
@@ -213,6 +210,5 @@ def _level_sums(space: EffectSpace, target: Target, block: Block) -> tuple[Any, 
 
 def _within_summary(space: EffectSpace, target: Target, effects: Array, block: Block) -> Summary:
     values, weights = target(block)
-    within = space.centred(block, values)
-    within -= space.summed(effects, block)
+    within = space.within(effects, block, values)
     return Summary.of(within[:-1].T, within[-1], weights)

@@ -15,7 +15,7 @@ from rsquared.engine.gap_filling import fold_predictors
 from rsquared.engine.passes.progress import progress
 from rsquared.engine.passes.rows import Block
 from rsquared.engine.plans import Forward, Plan, TestSet
-from rsquared.models.base import Model
+from rsquared.models.base import Model, remembered
 from rsquared.models.improving.limits import Caps, StandIns
 from rsquared.models.improving.pool import PoolEncoder, TermPool, Terms
 from rsquared.models.improving.search import FormulaSearch, TrialFormula
@@ -47,8 +47,7 @@ class FoundPredictor:
         return cls(search.pool.encode, found.terms, *fit, *limits)
 
     def __call__(self, block: Block) -> Forecast:
-        layout, batch = self.encode.layout, block.piece.batch
-        batch = self.caps.applied(self.stand_ins.applied(batch if block.chosen is None else batch.take(block.chosen)))
+        layout, batch = self.encode.layout, self.caps.applied(self.stand_ins.applied(block.batch))
         linear = self.solution.predict(self.encode(self.terms, batch).T)
         if layout.offset is not None:
             linear += block.column(layout.offset)
@@ -68,7 +67,6 @@ class Searched(Model):
         super().__init__(start.rows, start.layout)
         self.start, self.pool, self.least_response, self.plan = start, pool, least_response, plan
         self.family = start.family
-        self._held_out: dict[Plan, dict[int, Predictor]] = {}
 
     @cached_property
     def search(self) -> FormulaSearch:
@@ -91,19 +89,18 @@ class Searched(Model):
     def rss(self) -> float:
         return super().rss if self.found else self.start.rss
 
+    @remembered
     def held_out(self, plan: Plan) -> Mapping[int, Predictor]:
         if isinstance(plan, TestSet):
             return {0: self.fitted} if self.found else self.start.held_out(plan)
-        if plan not in self._held_out:
-            predictors = dict(fold_predictors(self.start, plan))
-            with progress("Searching without each fold", plan.folds) as report:
-                for k, training, _ in self.pool.sample.splits(plan):
-                    search = self._search_on(training)
-                    if k in predictors and (found := search.run(self._scales(search))):
-                        predictors[k] = FoundPredictor.of(search, found)
-                    report(k + 1)
-            self._held_out[plan] = predictors
-        return self._held_out[plan]
+        predictors = dict(fold_predictors(self.start, plan))
+        with progress("Searching without each fold", plan.folds) as report:
+            for k, training, _ in self.pool.sample.splits(plan):
+                search = self._search_on(training)
+                if k in predictors and (found := search.run(self._scales(search))):
+                    predictors[k] = FoundPredictor.of(search, found)
+                report(k + 1)
+        return predictors
 
     def sampled_residuals(self) -> Array:
         """The sample holds only the start's columns, so this takes a pass."""

@@ -13,7 +13,6 @@ from rsquared.core.batch import Array
 from rsquared.core.families import Family
 from rsquared.core.measures import ratio
 from rsquared.core.mixed.estimates import MixedEstimate, MixedOptimum
-from rsquared.core.mixed.structure import EffectStructure
 from rsquared.core.moments import Moments
 from rsquared.design.groups import Grouping
 from rsquared.design.layout import Layout
@@ -21,7 +20,7 @@ from rsquared.engine.forecast import Predictor
 from rsquared.engine.passes.rows import Block, Rows
 from rsquared.engine.plans import Plan
 from rsquared.errors import DataError
-from rsquared.models.base import Model
+from rsquared.models.base import Model, remembered
 from rsquared.models.linearisation import Covariance
 from rsquared.models.mixed.predictors import MixedBasis, MixedLinearisation, MixedPredictor
 from rsquared.results.fit_parts import RandomEffect
@@ -42,11 +41,6 @@ class Mixed(Model):
             if len(grouping) < 2:
                 raise DataError(f"A random effect needs at least two levels, but {grouping.name} has one.")
         self.family, self.basis = family, MixedBasis.of(layout, family, rows.summary)
-        self._held_out: dict[Plan, Mapping[int, Predictor]] = {}
-
-    @property
-    @abstractmethod
-    def structure(self) -> EffectStructure: ...
 
     @property
     @abstractmethod
@@ -67,7 +61,7 @@ class Mixed(Model):
 
     @property
     def df(self) -> int:
-        return self.rank + len(self.structure.is_diagonal)
+        return self.rank + len(self.optimum.structure.is_diagonal)
 
     @property
     def rank(self) -> int:
@@ -90,15 +84,14 @@ class Mixed(Model):
 
     # Validation.
 
+    @remembered
     def held_out(self, plan: Plan) -> Mapping[int, Predictor]:
-        if plan not in self._held_out:
-            estimates = self._refitted(plan) if plan.scored_rows is plan.rows else {0: self.optimum.estimate}
-            self._held_out[plan] = {k: MixedPredictor(self.basis, estimate) for k, estimate in estimates.items()}
-        return self._held_out[plan]
+        estimates = self._refitted(plan) if plan.scored_rows is plan.rows else {0: self.optimum.estimate}
+        return {k: MixedPredictor(self.basis, estimate) for k, estimate in estimates.items()}
 
     @property
     def outermost_grouping(self) -> Grouping:
-        structure, groupings = self.structure, self.layout.groupings
+        structure, groupings = self.optimum.structure, self.layout.groupings
         inner = {
             max(pair, key=structure.counts.__getitem__)
             for pair in combinations(range(len(groupings)), 2)
@@ -109,7 +102,7 @@ class Mixed(Model):
     @cached_property
     def shrunken_df(self) -> float:
         factor = self.optimum.factor
-        return float(self.structure.size - factor.inverse[factor.sparsity.diagonal].sum())
+        return float(self.optimum.structure.size - factor.inverse[factor.sparsity.diagonal].sum())
 
     # Coefficients.
 
@@ -121,18 +114,9 @@ class Mixed(Model):
 
     @cached_property
     def linearisation(self) -> MixedLinearisation:
-        optimum = self.optimum
+        plain, optimum = self.basis.plain, self.optimum
         return MixedLinearisation(
-            self.layout,
-            self.family,
-            information=self.basis.plain,
-            parameters=self.rank,
-            dispersion=optimum.dispersion,
-            predictor=self.fitted,
-            structure=self.structure,
-            factor=optimum.factor,
-            covariance=optimum.covariance,
-            shrunk_columns=optimum.shrunk_columns,
+            self.layout, self.family, plain, self.rank, optimum.dispersion, predictor=self.fitted, optimum=optimum
         )
 
     @cached_property
@@ -144,7 +128,7 @@ class Mixed(Model):
     def group_effects(self) -> dict[str, list[Any]]:
         """Each `se` is the effect's standard deviation given the rows and the coefficients, as lme4's ranef has it."""
         optimum, table = self.optimum, {name: list[Any]() for name in ("grouping", "level", "term", "estimate", "se")}
-        blocks = self.structure.covariances(optimum.estimate.roots, optimum.factor)
+        blocks = self.optimum.structure.covariances(optimum.estimate.roots, optimum.factor)
         for at, (effects, basis) in enumerate(zip(self.layout.random, self.basis.random, strict=True)):
             levels, variances = effects.grouping.level_names(), np.einsum("ij,jkl,ik->il", basis, blocks[at, at], basis)
             table["grouping"] += [effects.grouping.name] * variances.size

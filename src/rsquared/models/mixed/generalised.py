@@ -1,7 +1,7 @@
 """Binomial and Poisson mixed models, by Laplace's approximation."""
 
 import math
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import cached_property, partial
 from itertools import combinations
@@ -21,6 +21,7 @@ from rsquared.engine.plans import Plan
 from rsquared.engine.training_rows import RepeatedPasses, can_hold, check_can_hold
 from rsquared.errors import DataError
 from rsquared.models.glm import Glm
+from rsquared.models.glm_faults import FAINT_STRENGTH, separated_folds_note
 from rsquared.models.grouped_glm import GroupedGlm
 from rsquared.models.likelihood import pseudo_r2
 from rsquared.models.linearisation import Covariance
@@ -29,7 +30,6 @@ from rsquared.models.mixed.predictors import MixedBasis
 from rsquared.results.record import Note
 from rsquared.wording import listed
 
-_FAINT_RIDGE = 1 / 2.5**2  # as for a GLM's separated fold
 _FAR = 8  # a fold that moves some row's fixed linear predictor by more than this is taken to be separated
 
 
@@ -49,28 +49,22 @@ class GeneralisedMixed(GroupedGlm, Mixed):
         self._separated_folds: dict[Plan, int] = {}
 
     @cached_property
-    def structure(self) -> EffectStructure:
-        cells = self.rows.reduce(partial(_cells, self.basis)) if self.layout.random[1:] else {}
-        return EffectStructure(self.basis.counts, self.basis.free, {pair: each.keys for pair, each in cells.items()})
-
-    @cached_property
     def optimum(self) -> MixedOptimum:
-        kept = self.basis.plain.positions
-        start = np.asarray(np.linalg.solve(self.basis.fixed[kept], np.nan_to_num(self.plain.estimates[kept])), float)
-        return LaplaceProblem(self.structure, self.family, self.training.reducer(self._prepare)).fit(start)
-
-    @property
-    def _prepare(self) -> Callable[[Block], CellRows]:
-        return partial(_cell_rows, self.basis, self.structure)
+        basis, kept = self.basis, self.basis.plain.positions
+        cells = self.rows.reduce(partial(_cells, basis)) if self.layout.random[1:] else {}
+        structure = EffectStructure(basis.counts, basis.free, {pair: each.keys for pair, each in cells.items()})
+        start = np.asarray(np.linalg.solve(basis.fixed[kept], np.nan_to_num(self.plain.estimates[kept])), float)
+        reduce = self.training.reducer(partial(_cell_rows, basis, structure))
+        return LaplaceProblem(structure, self.family, reduce).fit(start)
 
     def _refitted(self, plan: Plan) -> Mapping[int, MixedEstimate]:
         found, whole, self._separated_folds[plan] = {}, self.optimum.estimate.fixed, 0
-        for k, reduce in self.training.fold_reducers(plan, self._prepare):
-            problem = LaplaceProblem(self.structure, self.family, reduce)
+        for k, reduce in self.training.fold_reducers(plan, partial(_cell_rows, self.basis, self.optimum.structure)):
+            problem = LaplaceProblem(self.optimum.structure, self.family, reduce)
             found[k] = problem.fit(whole, self.optimum.minimum).estimate
             if reduce(partial(_count_far, found[k].fixed - whole)):
                 self._separated_folds[plan] += 1
-                problem.ridge = np.full(len(whole), _FAINT_RIDGE)
+                problem.ridge = FAINT_STRENGTH
                 found[k] = problem.fit(0 * whole).estimate
         return found
 
@@ -113,8 +107,7 @@ class GeneralisedMixed(GroupedGlm, Mixed):
 
     def fold_notes(self, plan: Plan) -> Iterator[Note]:
         if count := self._separated_folds.get(plan):
-            cause = f"In {count} of the {len(self.held_out(plan))} folds some coefficient has no finite value"
-            yield Note("separated_folds", f"{cause}. A faint ridge penalty was used for those held-out predictions.")
+            yield separated_folds_note(count, len(self.held_out(plan)))
 
 
 def _cells(basis: MixedBasis, block: Block) -> dict[Pair, Distinct]:

@@ -12,6 +12,7 @@ from rsquared.core.batch import Array
 from rsquared.core.families import GAUSSIAN
 from rsquared.core.mixed.estimates import MixedEstimate, MixedOptimum
 from rsquared.core.mixed.gaussian import GaussianPoint, GaussianProblem, GroupedProducts
+from rsquared.core.mixed.minimising import Minimum
 from rsquared.core.mixed.structure import EffectStructure
 from rsquared.design.layout import Layout
 from rsquared.engine.passes.rows import Block, Rows
@@ -41,23 +42,20 @@ class LinearMixed(Mixed):
             raise DataError(f"The fixed terms fit {layout.response_name} exactly, so no variance is left to share out.")
 
     @cached_property
-    def _point(self) -> GaussianPoint:
+    def _found(self) -> tuple[GaussianPoint, Minimum]:
         products = self.rows.reduce(partial(_products, self.basis))
         structure = EffectStructure(self.basis.counts, self.basis.free, products.cells())
         return GaussianProblem(structure, products, self.reml).fit()
 
-    @property
-    def structure(self) -> EffectStructure:
-        return self._point.problem.structure
-
     @cached_property
     def optimum(self) -> MixedOptimum:
-        return self._point.optimum()
+        point, minimum = self._found
+        return point.optimum(minimum)
 
     def _refitted(self, plan: Plan) -> Mapping[int, MixedEstimate]:
         training = plan.scored_training(plan.by_fold(partial(_products, self.basis)))
-        problems = ((k, GaussianProblem(self.structure, products, self.reml)) for k, products in training.items())
-        return {k: problem.fit(self.optimum.minimum).estimate for k, problem in problems}
+        structure, near = self.optimum.structure, self.optimum.minimum
+        return {k: GaussianProblem(structure, each, self.reml).fit(near)[0].estimate for k, each in training.items()}
 
     @property
     def dispersion(self) -> float:
@@ -83,7 +81,7 @@ class LinearMixed(Mixed):
         combinations = self.basis.fixed.copy()
         for row, column, weight in self.layout.shifts:
             combinations[row] += weight * self.basis.fixed[column]
-        return self._point.satterthwaite(combinations)
+        return self._found[0].satterthwaite(combinations, self.optimum.minimum)
 
     @property
     def full_name(self) -> str:

@@ -11,9 +11,8 @@ from scipy import sparse
 from rsquared.core.batch import Array, Indices, Mask
 from rsquared.core.families import Family
 from rsquared.core.links import Link, Log
-from rsquared.core.mixed.cholesky import Cholesky
-from rsquared.core.mixed.estimates import MixedEstimate
-from rsquared.core.mixed.structure import EffectStructure, GroupedArrays
+from rsquared.core.mixed.estimates import MixedEstimate, MixedOptimum
+from rsquared.core.mixed.structure import GroupedArrays
 from rsquared.core.solve import Solution
 from rsquared.core.summary import Summary, householder
 from rsquared.design.groups import RandomEffects
@@ -136,14 +135,11 @@ class MixedLinearisation(Linearisation):
     """The fixed and the random effects together solve Henderson's (1975) equations, at the estimated variances."""
 
     predictor: MixedPredictor
-    structure: EffectStructure
-    factor: Cholesky
-    covariance: Array  # of the fixed coefficients in the basis, over the dispersion
-    shrunk_columns: Array
+    optimum: MixedOptimum
 
     @cached_property
     def _basis_root(self) -> Array:
-        variances, axes = np.linalg.eigh(self.covariance)
+        variances, axes = np.linalg.eigh(self.optimum.covariance)
         return axes * np.sqrt(np.maximum(variances, 0))
 
     @property
@@ -152,18 +148,18 @@ class MixedLinearisation(Linearisation):
 
     def whitened(self, block: Block) -> Array:
         rows = self.predictor.basis.arrays(block)
-        return self._basis_root.T @ (rows.x - (self._effect_rows(rows, None) @ self.shrunk_columns).T)
+        return self._basis_root.T @ (rows.x - (self._effect_rows(rows, None) @ self.optimum.shrunk_columns).T)
 
     def group_variance(self, block: Block) -> Array:
         rows = self.predictor.basis.arrays(block)
-        known = self.factor.quadratic_forms(self._effect_rows(rows, self.predictor.estimate.roots))
+        known = self.optimum.factor.quadratic_forms(self._effect_rows(rows, self.predictor.estimate.roots))
         return known + self.predictor.variance_of_new(rows)
 
     def intervals(self, predictor: Predictor, errors: Covariance, level: float, weight: float, block: Block) -> Array:
         """The variance of a new level's effects is known only from the levels, so t has their degrees of freedom."""
         typical, rows = replace(self.predictor, averages=False), self.predictor.basis.arrays(block)
         found = Linearisation.intervals(self, typical, errors, level, weight, block)
-        each = zip(self.structure.counts, self.predictor.known(rows), strict=True)
+        each = zip(self.optimum.structure.counts, self.predictor.known(rows), strict=True)
         for count, (_, _, is_known) in sorted(each, key=lambda pair: -pair[0]):
             if not is_known.all():
                 few = replace(self, parameters=self.information.count - (count - 1))
@@ -174,8 +170,8 @@ class MixedLinearisation(Linearisation):
 
     def _effect_rows(self, rows: GroupedArrays, roots: list[Array] | None) -> sparse.csr_array:
         """Return the rows of Z, or of ZΛ, for the known levels."""
-        known = list(self.predictor.known(rows))
-        places = np.vstack([self.structure.places(at, codes) for at, (codes, _, _) in enumerate(known)])
+        known, structure = list(self.predictor.known(rows)), self.optimum.structure
+        places = np.vstack([structure.places(at, codes) for at, (codes, _, _) in enumerate(known)])
         values = np.vstack([z if roots is None else np.dot(roots[at].T, z) for at, (_, z, _) in enumerate(known)])
         starts = np.arange(len(rows.y) + 1) * len(places)
-        return sparse.csr_array((values.T.ravel(), places.T.ravel(), starts), (len(rows.y), self.structure.size))
+        return sparse.csr_array((values.T.ravel(), places.T.ravel(), starts), (len(rows.y), structure.size))
