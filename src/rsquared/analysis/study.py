@@ -67,7 +67,7 @@ class Study:
         self._filling = Filling()
         self._compute(ComputedColumns())
         self._left_out: dict[str, str] = {}
-        self._dotted: list[str] = []  # the columns that "." stands for
+        self._dotted: set[str] = set()  # the columns that "." stands for
         scan = self._read(formulas)
         if self.settings.gaps == "fill":
             scan = self._filled(scan)
@@ -272,5 +272,5 @@ class Study:
         names = [name for name in self._names if name not in taken]
         unjudged = [name for name in names if name not in self._left_out and name not in self._dotted]
         self._left_out |= {**self.source.left_out, **useless_columns(self.source, self.glance, unjudged, self.mapper)}
-        self._dotted += [name for name in unjudged if name not in self._left_out]
+        self._dotted.update(name for name in unjudged if name not in self._left_out)
         return [name for name in names if name not in self._left_out]

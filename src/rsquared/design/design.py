@@ -1,12 +1,10 @@
 """The numeric columns of one or more formulas: learnt once from the training rows, then applied to any batch."""
 
-import math
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from copy import copy
 from dataclasses import replace
 from functools import cached_property
-from itertools import product
 from typing import Any
 
 import numpy as np
@@ -47,7 +45,7 @@ class Design:
         grouped = dict.fromkeys(columns for formula in formulas for columns in formula.groupings)
         self.groupings = {columns: Grouping(columns, fields, place) for place, columns in enumerate(grouped)}
         multiplied = list(dict.fromkeys(each for formula, _, terms, _ in parts for each in _multiplied(formula, terms)))
-        learning = [*map(centred_if_far, multiplied), *(variable.learn() for variable in registry.variables.values())]
+        learning = [*map(centred_if_far, multiplied), *(v.learn() for v in registry.variables.values() if type(v) is not Variable)]
         learning += [grouping.learn() for grouping in self.groupings.values()]
         learnt = zip(multiplied, drive(together(learning), scan), strict=False)
         self._centred = {variable: centred for variable, centred in learnt if centred}
@@ -128,17 +126,14 @@ class Design:
         columns: list[int] = []
         centring = Centring(centred, intercept)
         for term, dropped in zip(terms, _dropped_levels(terms, intercept), strict=True):
-            choices = [list(enumerate(use.names()))[skip:] for use, skip in zip(term, dropped, strict=True)]
-            name = ":".join(use.text for use in term)
-            if max(len(self._x), len(names) + math.prod(map(len, choices))) > self._widest:
-                raise LimitError(f"With {name} the model passes {self._widest:,} columns, which is the limit.")
-            start = len(names)
-            for backwards in product(*reversed(choices)):  # in R the first variable changes fastest
-                positions, labels = zip(*reversed(backwards), strict=True)
-                recipe = tuple(zip((use.variable for use in term), positions, strict=True))
+            variables, start = {use.text: use.variable for use in term}, len(names)
+            name = ":".join(variables)
+            for recipe, label in _crossed(term, dropped):
+                if max(len(self._x), len(names) + 1) > self._widest:
+                    raise LimitError(f"With {name} the model passes {self._widest:,} columns, which is the limit.")
                 columns.append(self._x.setdefault(centring.applied(recipe, len(names) + 1), len(self._x)))
-                names.append(":".join(labels))
-            placed.append(Term(name, range(start, len(names)), {use.text: use.variable for use in term}))
+                names.append(label)
+            placed.append(Term(name, range(start, len(names)), variables))
         return placed, names, columns, centring
 
     def _random_effects(self, formula: Formula, slopes: list[list[list[VariableUse]]]) -> tuple[RandomEffects, ...]:
@@ -198,18 +193,25 @@ def _encoded(recipes: list[Recipe], batch: Batch, combine: np.ufunc) -> Array:
     return columns.T
 
 
+def _crossed(term: list[VariableUse], dropped: list[int]) -> Iterator[tuple[Recipe, str]]:
+    """Yield each of a term's columns with its name. As in R, the first variable changes fastest."""
+    last, skipped = term[-1], dropped[-1]
+    for position, name in enumerate(last.names()[skipped:], skipped):
+        if len(term) == 1:
+            yield ((last.variable, position),), name
+        else:
+            for recipe, label in _crossed(term[:-1], dropped[:-1]):
+                yield (*recipe, (last.variable, position)), f"{label}:{name}"
+
+
 def _dropped_levels(terms: list[list[VariableUse]], intercept: bool) -> Iterator[list[int]]:
     """R's rule: a factor leaves out its first level when an earlier term covers the rest of this one."""
-    earlier: list[set[str]] = []
     needs_constant = not intercept
-    for term in terms:
-        texts = {use.text for use in term}
-        dropped = []
-        for use in term:
-            rest = texts - {use.text}
-            covered = isinstance(use.variable, Factor) and (not rest or any(rest <= seen for seen in earlier))
-            if isinstance(use.variable, Factor) and needs_constant:
-                covered = needs_constant = False
-            dropped.append(int(covered))
-        earlier.append(texts)
+    for at, term in enumerate(terms):
+        dropped = [0] * len(term)
+        for place, use in enumerate(term):
+            if isinstance(use.variable, Factor):
+                rest = {other.text for other in term} - {use.text}
+                is_covered = not rest or any(rest <= {other.text for other in earlier} for earlier in terms[:at])
+                dropped[place], needs_constant = int(is_covered and not needs_constant), False
         yield dropped

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Collection, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 from rsquared.core.names import find_name, folded
 from rsquared.design.arithmetic import CONSTANTS, SHIFTS, WHOLE_TERMS, is_function
@@ -70,17 +71,22 @@ class Formula:
         return trials if weights is None else Node("binary", "*", at, (trials, Node("name", weights, at)))
 
     def columns(self) -> list[str]:
-        return list(dict.fromkeys([*self.response.columns(), *self.predictor_columns()]))
+        return list(dict.fromkeys([*self.response.columns(), *self._predictor_columns]))
 
     def value_columns(self) -> set[str]:
         """Return the columns whose values count, and not only which rows share them, as under factor()."""
-        nodes = [self.response, *self._variables()]
+        nodes = [self.response, *self._variables]
         return {name for node in nodes if not node.only_labels() for name in node.columns()}
 
     def predictor_columns(self) -> list[str]:
-        names = [name for node in self._variables() for name in node.columns()]
-        return list(dict.fromkeys([*names, *(name for columns in self.groupings for name in columns)]))
+        return list(self._predictor_columns)
 
+    @cached_property
+    def _predictor_columns(self) -> dict[str, None]:
+        names = [name for node in self._variables for name in node.columns()]
+        return dict.fromkeys([*names, *(name for columns in self.groupings for name in columns)])
+
+    @cached_property
     def _variables(self) -> list[Node]:
         terms = [*self.terms, *(term for each in self.random for term in each.terms)]
         return [*(variable for term in terms for variable in term), *self.offsets]
@@ -98,13 +104,15 @@ def read_formula(source: str, names: Collection[str], dot: Callable[[set[str]], 
         fixed, absorbed = without_absorbed(right)
         taken = {node.value for node in response.walk() if node.kind == "name"} | _grouping_columns(right)
         terms, intercept = _expanded(fixed, response, lambda: dot(taken))
-        offsets = [term[0] for term in terms if term[0].is_call("offset")]
-        random = _random_terms([term[0].operands[0] for term in terms if is_random(term[0])], response)
+        firsts = [term[0] for term in terms if term[0].operands]
+        offsets, bars = [node for node in firsts if node.is_call("offset")], list(filter(is_random, firsts))
+        random = _random_terms([node.operands[0] for node in bars], response)
         if absorbed and random:
             raise FormulaFault("Effects are absorbed or random, not both. Write factor(g) for a fixed one.", right.at)
         if response.kind == "name" and response.value in _grouping_columns(right):
             raise FormulaFault(f"{response.text} is the response, so it cannot be a grouping too.", response.at)
-    terms = [term for term in terms if not (term[0].is_call("offset") or is_random(term[0]))]
+    apart = {node.text for node in (*offsets, *bars)}
+    terms = [term for term in terms if term[0].text not in apart]
     text, own = f"{response.text} ~ {right.text}", computed_in(response, right)
     return Formula(source, text, response, terms, intercept or bool(absorbed), offsets, absorbed, random, computed=own)
 
@@ -113,8 +121,8 @@ def _expanded(node: Node, response: Node, dot: Callable[[], Sequence[str]]) -> t
     """Return the terms in R's order, and whether there is an intercept."""
     expansion = _Expansion(dot)
     found = sorted(expansion.terms(node), key=len)
-    order = {text: i for i, text in enumerate(expansion.variables)}
-    terms = [tuple(expansion.variables[text] for text in sorted(t, key=order.__getitem__)) for t in found]
+    place, named = {text: i for i, text in enumerate(expansion.variables)}.__getitem__, expansion.variables.__getitem__
+    terms = [tuple(map(named, sorted(texts, key=place))) for texts in found]
     for term in terms:
         _check(term, response)
     return terms, expansion.intercept
@@ -209,6 +217,8 @@ def _check(term: tuple[Node, ...], response: Node) -> None:
     for variable in term:
         if variable.text == response.text:
             raise FormulaFault(f"{response.text} is the response, so it cannot be a predictor too.", variable.at)
+        if not variable.operands:
+            continue
         if variable.is_call("c"):
             raise FormulaFault("A test is wrapped in I(), as in I(x %in% c(1, 2)).", variable.at)
         if variable.is_call("cbind"):

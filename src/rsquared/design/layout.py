@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import accumulate
+from typing import NamedTuple
 
 from rsquared.core.batch import Field
 from rsquared.design.formula import Formula
@@ -13,8 +14,7 @@ INTERCEPT = "(Intercept)"
 WIDE = 200  # columns of one factor
 
 
-@dataclass(frozen=True)
-class Term:
+class Term(NamedTuple):
     name: str
     positions: range  # in its layout's `columns`
     variables: dict[str, Variable]  # by their text in the formula
@@ -88,7 +88,7 @@ class Layout:
         places = [at for term in kept for at in self.terms[term].positions]
         ends = accumulate(len(self.terms[term].positions) for term in kept)
         terms = [
-            replace(self.terms[at], positions=range(end - len(self.terms[at].positions), end))
+            self.terms[at]._replace(positions=range(end - len(self.terms[at].positions), end))
             for at, end in zip(kept, ends, strict=True)
         ]
         names, columns = [self.names[at] for at in places], [self.columns[at] for at in places]

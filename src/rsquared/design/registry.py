@@ -1,7 +1,8 @@
 """From a node of a formula to the variable that it stands for, shared by every model that uses it."""
 
 from collections.abc import Hashable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,11 +16,11 @@ from rsquared.design.variables import Factor, Variable
 
 HIGHEST_DEGREE = 30
 MOST_KNOTS = 200
+_CATEGORICAL = Kind.TEXT, Kind.BOOLEAN
 _FACTOR_PARAMETERS = {"relevel": "x ref", "ordered": "x / levels"}
 
 
-@dataclass(frozen=True)
-class VariableUse:
+class VariableUse(NamedTuple):
     """A variable as one formula names it. poly(x, 2) uses the first two columns of poly(x, 5)'s variable."""
 
     text: str
@@ -63,6 +64,12 @@ class VariableRegistry:
         return node
 
     def _build(self, node: Node) -> Variable:
+        if node.kind == "call" and (variable := self._called(node)):
+            return variable
+        field = self._field(node)
+        return Factor(node, field, implied=True) if field.kind in _CATEGORICAL else Variable(node)
+
+    def _called(self, node: Node) -> Variable | None:
         if node.is_call(*FACTORS):
             return self._factor(node)
         if node.is_call("cut"):
@@ -74,12 +81,11 @@ class VariableRegistry:
         if node.is_call("scale"):
             given = arguments(node, "x / center scale")
             return Standardised(self.numeric(given["x"]), _flag(given, "center", True), _flag(given, "scale", True))
-        field = self._field(node)
-        return Factor(node, field, implied=True) if field.kind in (Kind.TEXT, Kind.BOOLEAN) else Variable(node)
+        return None
 
     def _field(self, node: Node) -> Field:
-        if node.bare().kind == "name":
-            return self.fields[node.bare().value]
+        if (bare := node.bare()).kind == "name":
+            return self.fields[bare.value]
         if not any(True for _ in node.columns()) and kind_of(node, self.fields) is Kind.TEXT:
             raise FormulaFault("Put a column's name in `backticks`, not in quotes.", node.at)
         return Field(node.text, kind_of(node, self.fields))

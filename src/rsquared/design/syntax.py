@@ -11,23 +11,23 @@ FACTORS = ("factor", "as.factor", "C", "relevel", "ordered")
 _TIGHT = {"^", "/", ":", "%%", "%/%"}
 
 
-@dataclass(frozen=True)
+@dataclass(unsafe_hash=True)
 class Node:
-    """A part of a formula. `value` is its name, literal, operator or function; a "sum" has its signs in `labels`."""
+    """A part of a formula, which is never changed. `value` is its name, literal, operator or function."""
 
     kind: Literal["name", "number", "string", "constant", "dot", "group", "sum", "unary", "binary", "call"]
     value: str
     at: int  # where it starts in the formula
     operands: tuple["Node", ...] = ()
-    labels: tuple[str, ...] = ()  # a call's keywords, "" where there is none
+    labels: tuple[str, ...] = ()  # a sum's signs, or a call's keywords with "" where there is none
     meaning: "Node | None" = None  # of a name that stands for a call, whose column is computed before rows are dropped
 
-    @cached_property
-    def text(self) -> str:
+    def __post_init__(self) -> None:
+        self.text: str = spelled(self.value) if self.kind == "name" and not self.meaning else self._written()
+
+    def _written(self) -> str:
         parts = [operand.text for operand in self.operands]
         match self.kind:
-            case "name":
-                return self.value if self.meaning else spelled(self.value)
             case "number":
                 return f"{float(self.value):.15g}"
             case "string":
@@ -57,7 +57,9 @@ class Node:
 
     def with_names(self, resolve: Callable[["Node"], "Node | None"]) -> "Node":
         """Return the tree with each node that `resolve` knows as a name replaced."""
-        return resolve(self) or replace(self, operands=tuple(node.with_names(resolve) for node in self.operands))
+        if (found := resolve(self)) or not self.operands:
+            return found or self
+        return replace(self, operands=tuple(node.with_names(resolve) for node in self.operands))
 
     def walk(self) -> Iterator["Node"]:
         """Yield every node, with those that names stand for, each after the nodes that it needs."""
