@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
-from functools import cache
+from functools import cache, lru_cache
 
 import numpy as np
 from scipy.special import chdtri
@@ -73,18 +73,17 @@ class UnitSums:
 
         `at` gives their places from there on, if they come out of order or with some left out.
         """
-        runs = min(total, RUNS)
-        if at is not None:
+        starts = _run_starts(total) - before
+        if at is None:
+            edges = np.minimum(np.maximum(starts, 0), losses.shape[1])
+        else:
             places = np.full(at.max() + 1, -1)
             places[at] = np.arange(len(at))
             order = places[places >= 0]
             losses, errors = losses.take(order, axis=1), errors.take(order, axis=1)
-        starts = -(-np.arange(runs + 1) * total // runs) - before
-        edges = starts.clip(0, losses.shape[1]) if at is None else np.searchsorted(at[order], starts)
-        counts = edges[1:] - edges[:-1]
-        met = np.flatnonzero(counts)
-        sums = np.zeros((1 + len(losses) + len(errors), runs))
-        sums[0] = counts
+            edges = np.searchsorted(at[order], starts)
+        sums = np.zeros((1 + len(losses) + len(errors), len(edges) - 1))
+        met = np.subtract(edges[1:], edges[:-1], out=sums[0]).nonzero()[0]
         sums[1:, met] = np.concatenate([np.add.reduceat(each, edges[met], axis=1) for each in (losses, errors)])
         return cls._from(sums, errors, True)
 
@@ -98,8 +97,9 @@ class UnitSums:
 
     def changes(self, challenger: int, reference: int) -> Array:
         """Return the change in ln(A/B) on leaving out each unit that has rows."""
-        a, b = (self.losses[row, self.counts > 0] for row in (challenger, reference))
-        return _changes(a / a.sum(), b / b.sum())
+        a, b = self.losses[challenger], self.losses[reference]
+        with np.errstate(invalid="ignore"):
+            return (_log_rest(a, a.sum()) - _log_rest(b, b.sum()))[self.counts > 0]
 
     def variance(self, challenger: int, reference: int) -> Variance:
         """Return the variance of ln(A/B), if the units alone are independent."""
@@ -132,6 +132,7 @@ class Losses:
     bulk: Array | None = None  # the factor of 1, the others' shares of `scale`, and those shares' products
     scale: Array | None = None
     units: tuple[UnitSums, ...] = ()  # each way in which the rows depend on each other
+    _logs: dict[int, list[Array]] = field(default_factory=dict, repr=False, compare=False)
     _variances: dict[tuple[int, int], Variance] = field(default_factory=dict, repr=False, compare=False)
 
     @classmethod
@@ -249,8 +250,9 @@ class Losses:
 
     def _power_sums(self, challenger: int, reference: int) -> Iterator[Array]:
         """Σd to Σd⁴ in parts, d being the change in ln(A/B) on leaving a row out."""
-        for losses in self.kept:
-            yield power_sums(_changes(*(losses[row] / self.totals[row] for row in (challenger, reference))))
+        for row in {challenger, reference} - self._logs.keys():
+            self._logs[row] = [_log_rest(losses[row], self.totals[row]) for losses in self.kept]
+        yield from map(power_sums, map(np.subtract, self._logs[challenger], self._logs[reference]))
         if self.bulk is not None:
             ones, d, squared = self._series(challenger, reference) @ self.bulk.T
             yield np.array([ones @ d, d @ d, squared @ d, squared @ squared])
@@ -271,9 +273,15 @@ class Losses:
 
 
 @np.errstate(divide="ignore", invalid="ignore")
-def _changes(u: Array, v: Array) -> Array:
-    """ln(1 − u) − ln(1 − v), for shares u and v of two totals."""
-    return np.log1p((v - u) / (1 - v))
+def _log_rest(losses: Array, total: float) -> Array:
+    """Return the change in the logarithm of the total on leaving out each of its losses."""
+    return np.log1p(losses / -total)
+
+
+@lru_cache(maxsize=16)
+def _run_starts(rows: int) -> Indices:
+    runs = min(rows, RUNS)
+    return -(-np.arange(runs + 1) * rows // runs)
 
 
 @cache

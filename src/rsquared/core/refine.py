@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rsquared.core.batch import Array
-from rsquared.core.solve import Solution
+from rsquared.core.solve import Solution, column_lengths
 
 _EPSILON = 2.0**-52
 _WIDEST = 60  # the decimal solve is cubic in the columns
@@ -32,14 +32,14 @@ def is_worth_refining(solution: Solution) -> bool:
     """Say whether rounding may show in the 13th digit of a small fit, or in the 10th of a large one."""
     if not 0 < solution.rank <= _WIDEST:
         return False
-    lengths = np.linalg.norm(solution.factor, axis=0)
+    lengths = column_lengths(solution.factor)
     condition = float(np.linalg.norm(solution.inverse * lengths[:-1, None]))
     if solution.count * solution.rank > _CHEAP_CELLS:
         return condition * _EPSILON > 1e-10
     # First-order bounds: from perturbing the columns, and from the residual seen through that perturbation.
     residual = abs(solution.factor[-1, -1])
     fitted = lengths[-1] + lengths[:-1] @ np.abs(solution.solved)
-    errors = np.linalg.norm(solution.covariance_root, axis=1) * (fitted + condition * residual)
+    errors = column_lengths(solution.covariance_root.T) * (fitted + condition * residual)
     errors[: solution.intercept] += abs(solution.shift[-1])
     doubtful = errors * _EPSILON > 5e-13 * np.abs(solution.coefficients)
     return bool(doubtful.any() or fitted * _EPSILON > 5e-13 * residual)

@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
-from rsquared.core.batch import Array, Indices
+from rsquared.core.batch import Array, Indices, Mask
 from rsquared.core.moments import Moments
 
 # Cross-products lose about 1/λ of float64's precision, λ being the least eigenvalue of their unit-diagonal form.
@@ -84,20 +85,28 @@ class Summary:
 
     def pick(self, columns: Sequence[int] | Indices, target: int, offset: int | None = None) -> "Summary":
         """Return the summary of these columns followed by `target`, less the `offset` column if there is one."""
-        chosen = np.array([-1, *columns, target])
+        wanted = [*columns, target]
+        if offset is None and wanted == list(range(len(self.factor) - 1)) and len(wanted) == len(self.shift):
+            return self
+        chosen = np.array([-1, *wanted])
         factor, shift = self.factor[:, chosen + 1], self.shift[chosen[1:]]
         if offset is not None:
             factor[:, -1] -= self.factor[:, offset + 1]
             shift[-1] -= self.shift[offset]
-        in_place = len(chosen) == len(factor) and not (np.diff(chosen) - 1).any()
-        return Summary(self.count, shift, factor if in_place else householder(factor))
+        return Summary(self.count, shift, householder(factor))
 
 
 def householder(matrix: Array) -> Array:
     """Return the square triangular factor of any matrix."""
-    factor = np.asarray(np.linalg.qr(matrix, mode="r"))
-    missing = matrix.shape[1] - len(factor)
-    return np.concatenate([factor, np.zeros((missing, matrix.shape[1]))]) if missing else factor
+    width = matrix.shape[1]
+    factor, reflected = np.zeros((width, width)), np.linalg.qr(matrix, mode="raw")[0].T[:width]
+    np.copyto(factor[: len(reflected)], reflected, where=_upper_triangle(width)[: len(reflected)])
+    return factor
+
+
+@lru_cache(maxsize=8)
+def _upper_triangle(width: int) -> Mask:
+    return ~np.tri(width, k=-1, dtype=bool)
 
 
 def triangular(matrix: Array) -> Array:

@@ -83,8 +83,11 @@ class Polynomial(Basis):
         x = (self.values(batch) - self.middle) / self.scale
         columns, following = [np.full(batch.size, self.first)], x * self.first
         for centre, length in self.steps:
-            columns.append((following - centre * columns[-1]) / length)
-            following = x * columns[-1] - length * columns[-2]
+            following -= centre * columns[-1]
+            following *= 1 / length
+            columns.append(following)
+            following = x * following
+            following -= length * columns[-2]
         return columns, following
 
 

@@ -14,7 +14,7 @@ from rsquared.core.multipass import drive, together
 from rsquared.design.centring import Centred, Centring, Recipe, centred_if_far
 from rsquared.design.formula import Formula
 from rsquared.design.groups import FactorGrouping, Grouping, RandomEffects
-from rsquared.design.layout import INTERCEPT, Layout, Term
+from rsquared.design.layout import INTERCEPT, WIDE, Layout, Term
 from rsquared.design.parser import pointing_into
 from rsquared.design.registry import VariableRegistry, VariableUse
 from rsquared.design.variables import CODES, Factor, Variable
@@ -45,7 +45,10 @@ class Design:
         grouped = dict.fromkeys(columns for formula in formulas for columns in formula.groupings)
         self.groupings = {columns: Grouping(columns, fields, place) for place, columns in enumerate(grouped)}
         multiplied = list(dict.fromkeys(each for formula, _, terms, _ in parts for each in _multiplied(formula, terms)))
-        learning = [*map(centred_if_far, multiplied), *(v.learn() for v in registry.variables.values() if type(v) is not Variable)]
+        learning = [
+            *map(centred_if_far, multiplied),
+            *(v.learn() for v in registry.variables.values() if type(v) is not Variable),
+        ]
         learning += [grouping.learn() for grouping in self.groupings.values()]
         learnt = zip(multiplied, drive(together(learning), scan), strict=False)
         self._centred = {variable: centred for variable, centred in learnt if centred}
@@ -67,7 +70,7 @@ class Design:
     def with_widest_factor_absorbed(self) -> "Design | None":
         """Return the design of its one formula with codes for a factor of very many levels, if it has such a term."""
         (layout,) = self.layouts
-        if layout.groupings or layout.shifts or layout.offset is not None or not layout.intercept:
+        if self.width < WIDE or layout.groupings or layout.shifts or layout.offset is not None or not layout.intercept:
             return None
         uses = Counter(variable for term in layout.terms for variable in term.variables.values())
         free = [term for term in layout.wide_factors if uses[next(iter(term.variables.values()))] == 1]

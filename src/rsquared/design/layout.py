@@ -81,7 +81,7 @@ class Layout:
         return has_columns and has_random and set(self.absorbed) >= set(other.absorbed)
 
     def with_intercept(self) -> "Layout":
-        return replace(self, formula=replace(self.formula, intercept=True))
+        return self if self.intercept else replace(self, formula=replace(self.formula, intercept=True))
 
     def with_terms(self, kept: Sequence[int]) -> "Layout":
         """Return the layout of some of the terms, each with the columns that it has here."""
@@ -96,7 +96,8 @@ class Layout:
 
     def without_terms(self, offset: bool) -> "Layout":
         """Return the layout of the intercept alone, with or without any offset."""
-        return replace(self.groupings_only(), absorbed=(), random=(), offset=self.offset if offset else None)
+        formula, kept = self.with_intercept().formula, self.offset if offset else None
+        return Layout(formula, [], [], [], self.response, kept, self.classes, class_field=self.class_field)
 
     def groupings_only(self) -> "Layout":
         """Return the layout of the intercept, any offset, and the absorbed or random effects."""

@@ -332,9 +332,9 @@ class Model(ABC):
 
     def notes(self) -> Iterator[Note]:
         """Yield what a user should know wherever the model appears."""
-        layout, missing = self.layout, np.isnan(self.estimates)
-        absent = np.take(self.column_of, [at for at in self.tabulated if missing[at] and at not in self.unbounded])
-        aliased = [layout.names[column - 1] for column in np.unique(absent) if column]
+        layout, missing, column_of = self.layout, np.isnan(self.estimates).tolist(), self.column_of
+        absent = {column_of[at] for at in self.tabulated if missing[at] and at not in self.unbounded}
+        aliased = [layout.names[column - 1] for column in sorted(absent) if column]
         if names := aliased + [term.name for term in layout.terms if not term.positions]:
             reason = "constant on these rows, or a combination of earlier columns"
             verb = "adds" if len(names) == 1 else "add"

@@ -10,7 +10,7 @@ import numpy as np
 
 from rsquared.core import measures, refine
 from rsquared.core.batch import Array
-from rsquared.core.solve import spans_constant
+from rsquared.core.solve import column_lengths, spans_constant
 from rsquared.design.design import Design
 from rsquared.design.layout import Layout
 from rsquared.engine.forecast import Predictor
@@ -158,7 +158,7 @@ class LeastSquares(Model):
         if not layout.columns or self.n < 10:
             return
         x, y = centred[:, layout.columns], centred[:, layout.response]
-        lengths = np.linalg.norm(x, axis=0) * np.linalg.norm(y)
+        lengths = column_lengths(x) * math.sqrt(y @ y)
         alone = (y @ x / np.where(lengths > 0, lengths, np.inf)) ** 2
         best = int(alone.argmax())
         # With one variable, a tight line is the finding itself.

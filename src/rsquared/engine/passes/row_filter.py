@@ -50,7 +50,8 @@ class Tally:
     ruled_out: dict[str, int] = field(default_factory=dict)  # by a `RowRule`'s reason
 
     def __add__(self, other: "Tally") -> "Tally":
-        return Tally(*merge(tuple(vars(self).values()), tuple(vars(other).values())))
+        missing, ruled_out = merge(self.missing, other.missing), merge(self.ruled_out, other.ruled_out)
+        return Tally(self.used + other.used, missing, self.weightless + other.weightless, ruled_out)
 
 
 @dataclass(frozen=True)

@@ -66,13 +66,14 @@ class Block:
 
     def detached(self) -> "Block":
         """Return the same numbers without the batch that they came from, light enough to return from a worker."""
-        return replace(self, piece=Piece(Batch(len(self), {}), self.weights, 0, self.index), chosen=None)
+        piece = Piece(Batch(len(self), {}), self.weights, 0, self.index)
+        return Block(self.x, self.y, self.weights, piece, None, self.codes)
 
     @classmethod
     def joined(cls, blocks: list["Block"]) -> "Block":
-        """Return detached blocks as one."""
+        """Return detached blocks as one, which shares no memory with the table."""
         index = np.concatenate([block.index for block in blocks])
-        x, y = (np.hstack([getattr(block, name).T for block in blocks]).T for name in "xy")
+        x, y = (np.concatenate([getattr(block, name).T for block in blocks], axis=1).T for name in "xy")
         weights, codes = (
             None if getattr(blocks[0], name) is None else np.hstack([getattr(block, name) for block in blocks])
             for name in ("weights", "codes")

@@ -21,7 +21,10 @@ from rsquared.results.record import Note
 from rsquared.sources.dataset import Dataset, Mapper, Partition
 from rsquared.wording import counted, listed, quoted
 
+_TALLIED_ROWS = 2**16  # counting copies nothing, so its pieces need not fit the cache
+_KEPT_CELLS = 2**22  # of a table this small, the rows without gaps are picked out only once
 _PIECE_CELLS = 400_000  # a piece this large stays in the processor's cache
+_Sifted = dict[tuple[int, int], tuple[Piece, Tally]]  # by the start and size of the batch
 
 
 @dataclass(frozen=True)
@@ -46,15 +49,17 @@ class Scan:
         self.row_filter = RowFilter(tuple(dict.fromkeys([*required, *filter(None, [weights])])), weights)
         self._tasks = list(_tasks(dataset))
         self._tallies: list[Tally] | None = None
+        is_small = dataset.in_memory and dataset.size * len(dataset.fields) <= _KEPT_CELLS
+        self._sifted: _Sifted | None = {} if is_small else None
 
     def __getstate__(self) -> dict[str, Any]:
-        return self.__dict__ | {"mapper": on_threads}  # a connection to a cluster does not travel
+        return self.__dict__ | {"mapper": on_threads, "_sifted": None}  # a connection to a cluster does not travel
 
     @property
     def tallies(self) -> list[Tally]:
         """One for each task, as any pass finds them."""
         if self._tallies is None:
-            merged(self.stream(bool))
+            merged(self.stream(bool, _TALLIED_ROWS))
         return self._tallies or []
 
     @property
@@ -95,7 +100,7 @@ class Scan:
         tallies = []
         try:
             with progress("Reading rows", len(self._tasks)) as report:
-                for result, tally in self.mapper(partial(_run, self.row_filter, work, rows), self._tasks):
+                for result, tally in self.mapper(partial(_run, self.row_filter, self._sifted, work, rows), self._tasks):
                     tallies.append(tally)
                     report(len(tallies))
                     yield result
@@ -169,12 +174,20 @@ def _cut(batch: Batch, rows: int) -> Iterator[tuple[int, Batch]]:
         yield from ((start, batch.take(slice(start, start + step))) for start in range(0, batch.size, step))
 
 
-def _run(row_filter: RowFilter, work: Callable[[Piece], Any], rows: int, task: _Task) -> tuple[Any, Tally]:
+def _run(
+    row_filter: RowFilter, sifted: _Sifted | None, work: Callable[[Piece], Any], rows: int, task: _Task
+) -> tuple[Any, Tally]:
     result, tally, start = None, Tally(0, {}, 0), task.start
     next_ranks = None if task.ranks_from is None else task.ranks_from.copy()
     for batch in task.rows.batches():
         for offset, part in _cut(batch, rows):
-            piece, counts = row_filter.apply(part, start + offset, task.whole, task.before + tally.used)
+            key, before = (start + offset, part.size), task.before + tally.used
+            if sifted and key in sifted:
+                piece, counts = replace(sifted[key][0], before=before), sifted[key][1]
+            else:
+                piece, counts = row_filter.apply(part, start + offset, task.whole, before)
+                if sifted is not None and piece.kept is not None:
+                    sifted[key] = piece, counts
             tally += counts
             if not counts.used:
                 continue
