@@ -76,9 +76,10 @@ class Study:
             scan = self._read(formulas)
         # A penalised fit keeps no more rows of its summary than the data has, so the limit is on their cells.
         widest = max(WIDEST, WIDEST**2 // max(scan.dataset.size, 500)) if settings.penalised else WIDEST
-        self.design = Design(
-            self.formulas, scan.dataset.fields, lambda ask: scan.reduce(lambda p: ask(p.batch)), widest
-        )
+        with scan.threading():
+            self.design = Design(
+                self.formulas, scan.dataset.fields, lambda ask: scan.reduce(lambda p: ask(p.batch)), widest
+            )
         self.rows = Rows(scan, self.design)
         self.rows.is_sorted_by_label = partial(is_sorted_by_label, self.source)
         if self.settings.weights is not None:

@@ -77,5 +77,5 @@ def _with_mark_joined(layout: Layout, mark: Node) -> Layout:
     place = order.index(host)
     layout = layout.with_terms([*order[: place + 1], own, *order[place + 1 :]])
     first, second = layout.terms[place : place + 2]
-    joined = replace(first, positions=range(first.positions.start, second.positions.stop))
+    joined = first._replace(positions=range(first.positions.start, second.positions.stop))
     return replace(layout, terms=[*layout.terms[:place], joined, *layout.terms[place + 2 :]])
