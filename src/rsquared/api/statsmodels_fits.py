@@ -14,8 +14,7 @@ from rsquared.errors import DataError, OptionError
 from rsquared.models.spec import ModelSpec
 from rsquared.options.table import ErrorOptions, ModelOptions
 from rsquared.results.record import Note
-from rsquared.sources.frames import Frame
-from rsquared.sources.memory import MemorySource
+from rsquared.sources.memory import Frame, MemorySource
 from rsquared.sources.options import DEFAULTS
 from rsquared.wording import listed
 

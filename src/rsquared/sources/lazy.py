@@ -8,8 +8,8 @@ from typing import Any
 from rsquared.errors import ReadError
 from rsquared.sources.columns.stored import RawColumn, library_of, stored
 from rsquared.sources.files.columnar import batch_of, batches_of, slices_of
-from rsquared.sources.files.file import failing_as
-from rsquared.sources.frames import frame_of
+from rsquared.sources.files.paths import failing_as
+from rsquared.sources.memory import frame_of
 from rsquared.sources.segments import HEAD, ColumnRequest, RawBatch, RawTable
 
 _QUERY, _DASK = "the LazyFrame", "the Dask DataFrame"

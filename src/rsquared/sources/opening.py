@@ -6,8 +6,7 @@ from typing import TYPE_CHECKING, Any
 from rsquared.errors import DataError
 from rsquared.results.record import Note
 from rsquared.sources.dataset import Source
-from rsquared.sources.frames import Frame, frame_of, is_lazy, names_files
-from rsquared.sources.memory import MemorySource
+from rsquared.sources.memory import Frame, MemorySource, frame_of, is_lazy, names_files
 from rsquared.sources.options import DEFAULTS, ReadOptions
 from rsquared.sources.typed import ReadMode, TypedSource
 

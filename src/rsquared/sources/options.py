@@ -107,10 +107,8 @@ class ReadOptions(Options):
         """The markers that are numbers, so that -999 also stands for -999.00."""
         numbers = []
         for word in self.missing_words:
-            try:
+            with suppress(ValueError):
                 numbers.append(float(word.replace(self.decimal or ".", ".")))
-            except ValueError:
-                continue
         return tuple(numbers)
 
 

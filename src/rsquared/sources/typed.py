@@ -11,11 +11,10 @@ import numpy as np
 from rsquared.core.batch import Batch, Field, Kind
 from rsquared.core.names import find_name
 from rsquared.results.record import Note
-from rsquared.sources.columns.context import ColumnContext, TableConventions, TrainingFormat, conventions_of
+from rsquared.sources.columns.dates import stamp_of
 from rsquared.sources.columns.deciding import decide, format_of, needs_its_spelling
 from rsquared.sources.columns.evidence import Evidence, evidence_of
-from rsquared.sources.columns.rule import ColumnRule
-from rsquared.sources.columns.stamps import stamp_of
+from rsquared.sources.columns.rule import ColumnContext, ColumnRule, TableConventions, TrainingFormat, conventions_of
 from rsquared.sources.columns.stored import RawColumn, has_long_integers
 from rsquared.sources.columns.text import as_text
 from rsquared.sources.dataset import Dataset, Mapper, Source

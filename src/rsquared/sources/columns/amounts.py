@@ -6,11 +6,10 @@ from dataclasses import replace
 
 from rsquared.core.batch import Kind
 from rsquared.sources.columns.cells import STATUS_FLAGS
-from rsquared.sources.columns.context import ColumnContext, points_mark_thousands
 from rsquared.sources.columns.evidence import CellCount, together
 from rsquared.sources.columns.extremes import Extremes
 from rsquared.sources.columns.numerals import MAGNITUDES, SECONDS, compound_of
-from rsquared.sources.columns.rule import MULTIPLES, ColumnRule
+from rsquared.sources.columns.rule import MULTIPLES, ColumnContext, ColumnRule, points_mark_thousands
 from rsquared.wording import counted, listed, quoted
 
 _OTHER = {".": ",", ",": "."}

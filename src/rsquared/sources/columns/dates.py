@@ -1,10 +1,12 @@
-"""Dates as people write them. Within one shape of cell, each field is always at the same place."""
+"""Dates as people write them, and those that look like numbers: 202401, 20240131, 01.2024 and Excel's 45322.
+
+Within one shape of cell, each field is always at the same place.
+"""
 
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime
-from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -59,6 +61,14 @@ _PERIODS = (
     r"q(?P<quarter>\d)[- /](?P<year>\d{4})",
     rf"(?P<quarter>\d)q ?{_YEAR}",
 )
+# These are compiled on first need, since all of them take longer than reading a small file.
+_PATTERNS = (*(_WEEKDAY + day + _TIME for day in _DAYS), *_PERIODS)
+SERIAL = "Excel's day numbers"
+
+_SERIAL_OF_1970 = 25569
+_DATE_WORDS = {"date", "dates", "datum", "fecha", "datetime"}
+_PERIOD_WORDS = {"month", "period", "day", "time", "dt", "ym", "ymd", "yyyymm", "yyyymmdd", "yearmonth", "caldt"}
+_PERIOD_WORDS |= {"monat", "mois", "mes", "mese", "maand", "periode", "periodo", "zeitraum"}
 
 
 class Instants(NamedTuple):
@@ -140,7 +150,7 @@ def date_shape_of(shape: str) -> DateShape | None:
     if len(shape) < 6:
         return None
     for pattern in _PATTERNS:
-        if found := _compiled(pattern).fullmatch(shape):
+        if found := re.fullmatch(pattern, shape, re.IGNORECASE):
             name = found.groupdict().get("name")
             month = month_named(name.lower()) if name else 0
             return DateShape(found, month) if month or not name else None
@@ -167,15 +177,59 @@ def order_of(date_format: str | None) -> str:
     return DAY_FIRST if day < month else MONTH_FIRST
 
 
-_PATTERNS = (*(_WEEKDAY + day + _TIME for day in _DAYS), *_PERIODS)
-
-
-@cache
-def _compiled(pattern: str) -> re.Pattern[str]:
-    """Compile a pattern on first need, since all of them take longer than reading a small file."""
-    return re.compile(pattern, re.IGNORECASE)
-
-
 def month_named(name: str) -> int:
     fitting = [i for i, names in enumerate(_MONTHS, 1) if f" {name}" in f" {names}"]
     return fitting[0] if len(fitting) == 1 else 0
+
+
+def stamp_of(name: str, values: NDArray[Any], date_format: str | None) -> str:
+    """The way in which every one of `values` is a date, or ""."""
+    first = float(values[0]) if len(values) else 0
+    if first != first:
+        return stamp_of(name, values[~np.isnan(values)], date_format)
+    if 1 < first < 13 and 0.179 < first % 1 < 0.21:
+        ways = ["%m.%Y"]
+    elif 1800 < first < 2100 and 0 < first % 1 < 0.121:
+        ways = ["%Y.%m"]
+    elif first < (101 if date_format else 10_000):
+        return ""
+    elif date_format and re.fullmatch("(%[Yymd]){2,3}", date_format) and "%y" in date_format.lower():
+        ways = [date_format]
+    else:
+        ways = ["%Y%m%d", "%Y%m", SERIAL] if _words(name) & _DATE_WORDS else ["%Y%m%d", "%Y%m"]
+    for way in ways:
+        # A few rows rule out nearly every column, so the whole is seldom looked at.
+        if _fits(values[:16], way) and _fits(values, way):
+            return way
+    return ""
+
+
+def is_headed_as_dates(name: str) -> bool:
+    return bool(_words(name) & (_DATE_WORDS | _PERIOD_WORDS))
+
+
+def stamped_days(values: NDArray[Any], way: str) -> Array:
+    """Days since 1970, or NaN where there is no such date."""
+    values = values.astype(float)
+    if way == SERIAL:
+        return np.where((values >= 10_000) & (values < 73_051), values - _SERIAL_OF_1970, np.nan)
+    if "." in way:
+        with np.errstate(all="ignore"):
+            shifted = values * (10_000 if way == "%m.%Y" else 100)
+            values = np.where(abs(shifted - np.rint(shifted)) < 1e-6, np.rint(shifted), np.nan)
+    whole = (values > 0) & (values < 1e8) & (values == np.floor(values))
+    rest = np.where(whole, values, 0).astype(np.int64)
+    fields = {}
+    for code in way.replace(".", "")[::-2]:
+        rest, fields[code] = np.divmod(rest, 10_000 if code == "Y" else 100)
+    year = fields["Y"] if "Y" in fields else full_year(fields["y"])
+    days = days_of(year, fields.get("m", 1), fields.get("d", 1))
+    return np.where(whole & (rest == 0) & (year >= 1800) & (year < 2100), days, np.nan)
+
+
+def _fits(values: NDArray[Any], way: str) -> bool:
+    return np.array_equal(np.isnan(stamped_days(values, way)), np.isnan(values))
+
+
+def _words(name: str) -> set[str]:
+    return {word.lower() for word in re.findall("[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name)}

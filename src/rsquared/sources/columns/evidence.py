@@ -11,10 +11,9 @@ from numpy.typing import NDArray
 
 from rsquared.core.batch import Kind, Labels
 from rsquared.sources.columns.cells import TRUTHS, number_in, sort_cells
-from rsquared.sources.columns.dates import DAY, DAY_FIRST, MONTH_FIRST, DatePattern, DateShape
+from rsquared.sources.columns.dates import DAY, DAY_FIRST, MONTH_FIRST, DatePattern, DateShape, stamp_of, stamped_days
 from rsquared.sources.columns.extremes import Extremes
 from rsquared.sources.columns.numerals import EITHER, Compound, Numeral
-from rsquared.sources.columns.stamps import stamp_of, stamped_days
 from rsquared.sources.columns.stored import RawColumn, has_long_integers, spelled
 from rsquared.sources.options import ReadOptions
 from rsquared.wording import quoted
@@ -84,7 +83,7 @@ class Evidence:
         for question, answers in following.findings.items():
             for answer, count in answers.items():
                 self.add(question, answer, count._replace(row=count.row + self.size))
-        if self.spellings is not None and (following.spellings or following.spellings is None):
+        if self.spellings is not None:
             self.spellings.update(following.spellings)
             if following.spellings is None or len(self.spellings) > MOST_SPELLINGS:
                 self.spellings = None
@@ -161,7 +160,7 @@ class _TextSurvey:
 
     def run(self, name: str) -> None:
         cells, answers = self.cells, self.answers
-        self._spellings()
+        self.evidence.spellings = self._spellings() if len(cells.texts) <= MOST_SPELLINGS else None
         for position in cells.markers:
             answers["marker", cells.texts[position]].append(position)
         for position in cells.words:
@@ -186,14 +185,11 @@ class _TextSurvey:
             self.evidence.add(question, answer, counts[key])
         self._numbers(name)
 
-    def _spellings(self) -> None:
-        texts, counts = self.cells.texts, self.counts.tolist()
-        if len(texts) > MOST_SPELLINGS:
-            self.evidence.spellings = None
-        elif len(spellings := Counter(dict(zip(texts, counts, strict=True)))) == len(texts):
-            self.evidence.spellings = spellings
-        else:  # some differ only in their padding
-            self.evidence.spellings = Counter(np.repeat(np.array(texts, object), counts).tolist())
+    def _spellings(self) -> Counter[str]:
+        spellings = Counter[str]()
+        for text, count in zip(self.cells.texts, self.counts.tolist(), strict=True):
+            spellings[text] = spellings.get(text, 0) + count  # some may differ only in their padding
+        return spellings
 
     def _numbers(self, name: str) -> None:
         numbers = self.answers["sort", Kind.NUMBER]

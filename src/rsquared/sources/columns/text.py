@@ -10,10 +10,9 @@ import numpy as np
 from rsquared.core.batch import Kind
 from rsquared.core.names import same_level
 from rsquared.sources.columns.cells import MARKERS, PLAIN_MARKERS
-from rsquared.sources.columns.context import ColumnContext
 from rsquared.sources.columns.evidence import SORTS
 from rsquared.sources.columns.extremes import looks_like_code
-from rsquared.sources.columns.rule import ColumnRule
+from rsquared.sources.columns.rule import ColumnContext, ColumnRule
 from rsquared.sources.columns.stored import spelled
 from rsquared.wording import counted, listed, quoted
 
@@ -48,9 +47,8 @@ def with_codes(rule: ColumnRule, codes: dict[str, float]) -> ColumnRule:
 
 def as_levels(column: ColumnContext) -> ColumnRule:
     """The rule for a column whose levels are stored as such, perhaps with the codes that they label."""
-    levels = {
-        level: code for level, code in column.evidence.levels.items() if level not in column.options.missing_words
-    }
+    stored, gaps = column.evidence.levels, column.options.missing_words
+    levels = {level: code for level, code in stored.items() if level not in gaps}
     rule = column.rule(Kind.TEXT)
     rule = replace(rule, field=replace(rule.field, levels=tuple(levels), ordered=True in column.evidence["ordered"]))
     codes = {level: code for level, code in levels.items() if code is not None}
@@ -83,9 +81,8 @@ def _is_gap(marker: str, column: ColumnContext) -> bool:
     if marker in column.training.gaps:
         return True
     words = set(column.evidence.spellings or ()) - MARKERS - {""}
-    if (
-        marker == "NA" and words and all(word.isupper() and word.isalpha() for word in words)
-    ):  # Namibia, or North America
+    # Among other capitals, NA may be Namibia or North America.
+    if marker == "NA" and words and all(word.isupper() and word.isalpha() for word in words):
         two_letters = all(len(word) == 2 for word in words)
         placed = re.search("countr|nation|iso|continent|region", column.field.name, re.IGNORECASE)
         if words & _REGIONS or (placed and two_letters):
@@ -110,10 +107,8 @@ def _with_one_spelling(column: ColumnContext, rule: ColumnRule) -> ColumnRule:
         commonest = {key: group[0] for key, group in by_letters.items()} if column.options.corrects("case") else {}
         rule = replace(rule, aliases=column.training.aliases if column.training.kind else commonest)
     if merged := [group for group in twins if group[0].casefold() in rule.aliases and same_level(*group[:2])]:
-        message = (
-            f"{listed(map(quoted, merged[0]))} were read as one level. To keep them apart, pass `--as-written case`."
-        )
-        rule = rule.with_note("levels_merged", message)
+        advice = "To keep them apart, pass `--as-written case`."
+        rule = rule.with_note("levels_merged", f"{listed(map(quoted, merged[0]))} were read as one level. {advice}")
     if (apart := [group for group in twins if group not in merged]) and column.options.corrects("case"):
         rule = rule.with_note("levels_by_case", f"{listed(map(quoted, apart[0]))} are different levels.")
     return rule

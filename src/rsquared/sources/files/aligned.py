@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from itertools import pairwise
 
-from rsquared.sources.files.header import RowProfile
+from rsquared.sources.files.layout import RowProfile
 from rsquared.sources.files.records import Row, cells_of
 from rsquared.sources.naming import joined
 

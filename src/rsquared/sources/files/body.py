@@ -7,13 +7,11 @@ from itertools import islice, pairwise
 
 from rsquared.sources.columns.cells import MARKERS, is_figure
 from rsquared.sources.columns.stored import RawColumn
-from rsquared.sources.files.header import filled, is_comment
-from rsquared.sources.files.layout import TableLayout, shown
+from rsquared.sources.files.layout import TableLayout, filled, is_comment, shown
 from rsquared.sources.files.records import Row, RowFault
 from rsquared.sources.options import ReadOptions
 from rsquared.sources.segments import HEAD, RowNote
-from rsquared.sources.summaries.arithmetic import FIRST_ROWS
-from rsquared.sources.summaries.labels import KEYWORDS
+from rsquared.sources.summaries.arithmetic import FIRST_ROWS, KEYWORDS
 from rsquared.sources.summaries.search import SummarySearch
 
 _FOOTNOTE = re.compile(

@@ -14,7 +14,7 @@ from typing import Any
 import polars as pl
 
 from rsquared.sources.columns.stored import RawColumn, as_categorical, stored
-from rsquared.sources.files.file import File
+from rsquared.sources.files.paths import File
 from rsquared.sources.segments import HEAD, ColumnRequest, LoadedRows, RawBatch, RawTable
 
 SLICE_ROWS = 500_000  # entering a row group in the middle has a cost, so slices are long

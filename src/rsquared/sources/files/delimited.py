@@ -11,14 +11,12 @@ from rsquared.errors import ReadError
 from rsquared.sources.files import text as texts
 from rsquared.sources.files.aligned import with_headings_in_place
 from rsquared.sources.files.body import Body, body_of, head_of, second_table_in, second_table_note
-from rsquared.sources.files.header import filled
-from rsquared.sources.files.layout import TableLayout, layout_of, shown
+from rsquared.sources.files.layout import TableLayout, filled, layout_of, shown
 from rsquared.sources.files.records import NO_SEPARATOR, Row, RowFault, cells_of, lines_of, records, separator_of
 from rsquared.sources.files.text import ByteRange, Chunk, TextFile
 from rsquared.sources.options import ReadOptions
 from rsquared.sources.segments import HEAD, ColumnRequest, RawBatch, RawTable, RowNote
-from rsquared.sources.summaries.arithmetic import LAST_ROWS
-from rsquared.sources.summaries.labels import KEYWORDS
+from rsquared.sources.summaries.arithmetic import KEYWORDS, LAST_ROWS
 from rsquared.sources.summaries.search import SummarySearch
 
 _TAIL_LINES = 100  # enough for any footer and the rows above it

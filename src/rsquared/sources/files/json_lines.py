@@ -11,7 +11,7 @@ from rsquared.sources.columns.stored import RawColumn, stored
 from rsquared.sources.files import text as texts
 from rsquared.sources.files.records import lines_of
 from rsquared.sources.files.text import ByteRange, Chunk, TextFile
-from rsquared.sources.frames import frame_of
+from rsquared.sources.memory import frame_of
 from rsquared.sources.segments import HEAD, ColumnRequest, LoadedRows, RawBatch, RawTable
 
 Record = dict[str, Any]

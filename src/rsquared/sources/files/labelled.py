@@ -12,7 +12,7 @@ import pyreadstat
 from rsquared.core.batch import Kind, Labels
 from rsquared.results.record import Note
 from rsquared.sources.columns.stored import RawColumn, spelled, stored
-from rsquared.sources.files.file import File
+from rsquared.sources.files.paths import File
 from rsquared.sources.options import ReadOptions
 from rsquared.sources.segments import LoadedRows, RawTable
 from rsquared.wording import listed, quoted

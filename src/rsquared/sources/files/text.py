@@ -12,7 +12,7 @@ from typing import IO, Any, NamedTuple
 import numpy as np
 
 from rsquared.errors import LimitError, ReadError
-from rsquared.sources.files.file import File
+from rsquared.sources.files.paths import File
 from rsquared.sources.segments import RowNote
 
 SMALL = 1 << 19  # bytes; less than this is parsed sooner than polars is imported

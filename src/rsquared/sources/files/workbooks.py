@@ -18,14 +18,13 @@ from rsquared.errors import DataError, LimitError, ReadError
 from rsquared.results.record import Note
 from rsquared.sources.columns.stored import RawColumn, labels_of, unusable
 from rsquared.sources.files.body import body_of, head_of, second_table_note
-from rsquared.sources.files.file import File
-from rsquared.sources.files.header import RowProfile, filled
-from rsquared.sources.files.layout import layout_of
+from rsquared.sources.files.layout import RowProfile, filled, layout_of
+from rsquared.sources.files.paths import File
 from rsquared.sources.files.records import RowFault
 from rsquared.sources.files.xml_workbooks import XmlWorkbook, is_xml_workbook
 from rsquared.sources.options import ReadOptions
 from rsquared.sources.segments import HEAD, LoadedRows, RawTable
-from rsquared.sources.summaries.labels import statistic_in
+from rsquared.sources.summaries.arithmetic import statistic_in
 from rsquared.wording import listed, quoted
 
 MOST_CELLS = 10_000_000

@@ -7,7 +7,7 @@ import html
 import re
 
 from rsquared.errors import LimitError
-from rsquared.sources.files.file import File
+from rsquared.sources.files.paths import File
 
 _MOST_BYTES, _MOST_CELLS = 200_000_000, 10_000_000
 _SHEET = re.compile(r'<(?:\w+:)?Worksheet\b[^<>]*?Name="([^"<>]*)"')

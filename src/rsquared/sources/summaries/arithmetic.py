@@ -1,23 +1,51 @@
-"""Checking that rows do summarise others.
+"""Checking that rows do summarise others. A label alone is no proof, since Total is also a company and Max a name.
 
 A table of any size is first reduced to runs: each row that could be a summary, and the statistics of the rows between.
 """
 
 import math
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
-from functools import reduce
+from functools import lru_cache, reduce
 from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 
 from rsquared.core.batch import Array, Indices, Mask
-from rsquared.sources.summaries.labels import needs_company, statistic_in
 
+# A long file is searched for these words. Shorter ones count beside them, or at an end of the table.
+_WORDS = "total totaal sum gesamt mean average avg median minimum maximum mittelwert moyenne promedio"
+_WORDS += " итого всего 合计 合計 总计"
+KEYWORDS = "|".join(dict.fromkeys(f"{_WORDS} {_WORDS.title()} {_WORDS.upper()}".split()))
+_LABELS = {
+    "subtotal": r"(grand |sub-? ?)totals?\b.*|(zwischen|gesamt)summe",
+    "total": r"(.* )?totals?( (for|of|all) .*)?|total[ei]|totaal|sum(a|me)?|(ins)?gesamt|итого|всего|合计|合計|总计",
+    "all": r"all( \w+)?|overall|both sexes",
+    "mean": r"(\w+ )?(mean|average|avg)( (for|of|all) .*)?|mittelwert|moyenne|promedio|media",
+    "median": r"median[ae]?",
+    "sd": r"s\.?[de]\.?m?|st(d|andard)?\.? ?(dev(iation)?|err(or)?)?(\.?[sp])?|var(iance)?|écart.type",
+    "extreme": r"(m[ií]n(im(um|o))?|m[aá]x(im(um|o))?|lowest|highest|smallest|largest)( values?)?",
+    "other": r"[nm]|count|range|mode|iqr|q[13]|(25|50|75)%|%? ?(cv|rsd) ?%?|.*\bci\b.*",
+}
+_LABEL = r"(?i)(?:{})\.?(?: ?\(.*\))? ?[:=]?".format("|".join(f"(?P<{kind}>{_LABELS[kind]})" for kind in _LABELS))
+_NEEDS_COMPANY = re.compile(r"min|max|st|.*est", re.IGNORECASE)  # as do all the "other" labels
 FIRST_ROWS, LAST_ROWS = 300, 25  # a summary with no label must show among these, unless it is a large sum
 _LARGEST_ROWS = 16  # among which subtotals are sought in any order
 CLOSING_ROWS = 6  # the most rows of statistics under a table whose labels are not known
+
+
+@lru_cache(maxsize=1024)
+def statistic_in(cell: str) -> str:
+    """The key in `_LABELS` of the statistic that a cell names, or ""."""
+    found = re.fullmatch(_LABEL, cell.strip()) if len(cell) < 80 else None
+    return str(found.lastgroup) if found else ""
+
+
+def needs_company(label: str) -> bool:
+    """Whether a label is so common as data that it counts only beside another."""
+    return statistic_in(label) == "other" or bool(_NEEDS_COMPANY.fullmatch(label))
 
 
 class Runs(NamedTuple):

@@ -9,13 +9,20 @@ import numpy as np
 
 from rsquared.core.batch import Field, Indices, Kind, Labels
 from rsquared.results.record import Note
-from rsquared.sources.columns.context import conventions_of
 from rsquared.sources.columns.evidence import evidence_of
-from rsquared.sources.columns.rule import ColumnRule, all_as_text
+from rsquared.sources.columns.rule import ColumnRule, all_as_text, conventions_of
 from rsquared.sources.columns.stored import RawColumn
 from rsquared.sources.options import DEFAULTS, ReadOptions
-from rsquared.sources.summaries.arithmetic import CLOSING_ROWS, FIRST_ROWS, LAST_ROWS, Runs, labelled_runs, summary_runs
-from rsquared.sources.summaries.labels import needs_company, statistic_in
+from rsquared.sources.summaries.arithmetic import (
+    CLOSING_ROWS,
+    FIRST_ROWS,
+    LAST_ROWS,
+    Runs,
+    labelled_runs,
+    needs_company,
+    statistic_in,
+    summary_runs,
+)
 from rsquared.wording import counted, quoted
 
 
