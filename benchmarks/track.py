@@ -1,4 +1,4 @@
-"""Rolling R², and screens of 3,000 assets in a frame and of 400 in files."""
+"""Rolling R², and screens of 3,000 assets in a frame, of 400 in files and of 500 on factors."""
 
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -74,6 +74,27 @@ def files_race(folder):
     )
 
 
+def factors_race():
+    y, market = simulated_returns(2520, 500)
+    days = pd.bdate_range("2015-01-01", periods=len(y))
+    x = np.column_stack([market, np.random.default_rng(1).normal(0, 0.005, (len(y), 3))])
+    prices, factors = (pd.DataFrame(100 * np.cumprod(1 + each, axis=0), days) for each in (y, x))
+    factors = factors.add_prefix("F")
+
+    def by_statsmodels(asset):
+        returns = pd.concat([asset, factors], axis=1, sort=True).dropna().pct_change().dropna()
+        model = sm.OLS(returns.iloc[:, 0], sm.add_constant(returns.iloc[:, 1:]))
+        fit = model.fit(cov_type="HAC", cov_kwds={"maxlags": 10})
+        return fit.rsquared, fit.bse["F0"]
+
+    def ours():
+        rows = rs.track(prices, factors=factors, lags=10).results
+        return [(row.r2, row.factors.loadings["F0"].se_newey_west) for row in rows]
+
+    work, peer = "`track`, 500 assets × 10 years on four factors", "a pandas and statsmodels loop"
+    return Race(work, peer, 2, ours, lambda: [by_statsmodels(prices[name]) for name in prices])
+
+
 def figures_of(result):
     return [
         (row.r2, row.beta, row.tracking_error, row.information_ratio, row.up_capture, row.down_capture, row.r2_5y)
@@ -96,5 +117,6 @@ def races():
     yield rolling_race("C")
     yield rolling_race("F")
     yield screen_race()
+    yield factors_race()
     with TemporaryDirectory() as folder:
         yield files_race(folder)

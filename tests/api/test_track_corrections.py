@@ -521,3 +521,9 @@ def test_a_bad_return_spoils_its_month():
     assert row_of(returns, INDEX["2020":]).n == len(INDEX["2020":]) - 1
     with pytest.raises(rs.DataError, match="2019-06-12"):
         rs.track(returns, INDEX, frequency="monthly")
+
+
+def test_dates_a_day_out_are_found_by_the_one_index_of_several_that_fits():
+    indexes = {"Wild": prices(noise(0.04, seed=1)), "Index": INDEX, "Calm": prices(noise(0.001, seed=2))}
+    row = row_of(TRACKER.shift().dropna(), indexes)
+    assert (row.index, row.r2) == ("Index", pytest.approx(r2_of(TRACKER[:-1], INDEX)))

@@ -1,6 +1,9 @@
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
+from rsquared.core.markets.lead_lag import median
 from rsquared.core.markets.line import fit_line
 
 
@@ -38,3 +41,8 @@ def test_one_odd_month_does_not_leave_a_tracker_in_doubt():
     x = random.normal(0, 0.045, 60)
     line = fit_line(x + random.normal(0, 0.0002, 60) + 0.025 * (np.arange(60) == 40), x)
     assert 0.85 < line.low < line.r2 < line.high < 1
+
+
+@given(st.lists(st.floats(-1e30, 1e30), min_size=1, max_size=300))
+def test_the_quick_median_is_numpys(values):
+    assert median(np.array(values)) == np.median(values)

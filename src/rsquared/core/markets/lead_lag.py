@@ -50,8 +50,14 @@ class LeadLag(NamedTuple):
 
 def winsorised(returns: Array, most: float = 3) -> Array:
     """Pull in the returns beyond `most` robust standard deviations, so that no crash or split decides a correlation."""
-    limit = most * robust_sd(returns - (centre := float(np.median(returns))))
-    return np.clip(returns, centre - limit, centre + limit)
+    limit = most * robust_sd(returns - (centre := median(returns)))
+    return returns.clip(centre - limit, centre + limit)
+
+
+def median(values: Array) -> float:
+    """Return the median of finite values. One partition takes a fraction of the time of numpy's own."""
+    parted = np.partition(values, middle := len(values) // 2)
+    return float(parted[middle] if len(values) % 2 else (parted[middle] + parted[:middle].max()) / 2)
 
 
 def robust_sd(deviations: Array) -> float:
@@ -60,4 +66,4 @@ def robust_sd(deviations: Array) -> float:
     Unlike a median, it stays above 0 where most prices are stale.
     """
     kept = len(deviations) - max(1, len(deviations) // 50)
-    return 1.3 * float(np.partition(np.abs(deviations), kept)[:kept].mean()) if kept > 0 else 0.0
+    return 1.3 * float(np.partition(np.abs(deviations), kept)[:kept].sum()) / kept if kept > 0 else 0.0

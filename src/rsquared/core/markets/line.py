@@ -1,12 +1,11 @@
 """One series of returns on another, with a 95% interval for their long-run R²."""
 
 import math
-from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
-from rsquared.core.batch import Array, Indices
+from rsquared.core.batch import Array
 from rsquared.core.intervals import RUNS, allow_for_unseen, cosine_variance, ordered_variance, unseen_amount
 from rsquared.core.measures import adjusted
 
@@ -35,23 +34,27 @@ def fit_line(y: Array, x: Array, slopes: int = 1) -> LineFit:
     """Fit least squares with an intercept. Both must vary. `slopes` counts those that went into making `x`."""
     n = len(y)
     mean_x, mean_y = float(x.sum()) / n, float(y.sum()) / n
-    terms = np.empty((6, n))  # u, v, u², v², uv and the squared residual
+    terms = np.empty((8, n))  # u, v, u², v², uv, the squared residual, and the sizes of u and of the residual
     u, v = np.subtract(x, mean_x, out=terms[0]), np.subtract(y, mean_y, out=terms[1])
-    np.multiply(terms[:2], terms[:2], out=terms[2:4])
+    np.square(terms[:2], out=terms[2:4])
     np.multiply(u, v, out=terms[4])
     slope = float(u.dot(v)) / float(u.dot(u))
     # Taken from the rows: for a close tracker, a difference of the other sums would be mostly rounding.
-    np.square(v - slope * u, out=terms[5])
-    by_run = np.add.reduceat(terms, _run_starts(n), axis=1)
+    residuals = np.subtract(v, slope * u, out=terms[7])
+    np.square(residuals, out=terms[5])
+    np.abs(u, out=terms[6]), np.abs(residuals, out=residuals)
+    runs = min(n, RUNS)
+    edges = np.arange(0, n * runs + 1, n) // runs
+    by_run = np.add.reduceat(terms, edges[:-1], axis=1)
     totals = by_run.sum(axis=1, keepdims=True)
-    sxx, syy, sxy, rss = totals[2:, 0].tolist()
+    sxx, syy, sxy, rss = totals[2:6, 0].tolist()
     r2, sigma = max(0.0, 1 - rss / syy), math.sqrt(rss / (n - 2))
     correlation = max(-1.0, min(1.0, sxy / (math.sqrt(sxx) * math.sqrt(syy))))
     low = high = r2 if slopes == 1 else max(0.0, adjusted(r2, n, slopes + 1))
     if r2 < 1 - 1e-12:
         # It is never less than the margin for independent normal returns.
         margin = max(_margin(totals - by_run, correlation, n), _NORMAL / math.sqrt(n - slopes - 2))
-        z, margin = math.atanh(math.sqrt(low)), margin * _widening_for_spells(terms[2::3])
+        z, margin = math.atanh(math.sqrt(low)), margin * _widening_for_spells(by_run[6:] / (edges[1:] - edges[:-1]), n)
         unexplained, explained = (_unseen(terms[row], by_run[row], total) for row, total in ((5, rss), (2, sxx)))
         low, high = math.tanh(max(0.0, z - margin)) ** 2, math.tanh(z + margin) ** 2
         low, high = allow_for_unseen(low, high, unexplained / syy, explained * slope**2 / syy)
@@ -68,17 +71,6 @@ def fit_line(y: Array, x: Array, slopes: int = 1) -> LineFit:
     )
 
 
-@lru_cache(maxsize=16)
-def _run_starts(n: int) -> Indices:
-    runs = min(n, RUNS)
-    return np.arange(0, n * runs, n) // runs
-
-
-@lru_cache(maxsize=16)
-def _run_lengths(n: int) -> Indices:
-    return np.diff(_run_starts(n), append=n)
-
-
 def _margin(sums: Array, correlation: float, n: int) -> float:
     """Return half the width of the interval for Fisher's (1921) z, from the sums that are left without each run."""
     means = sums[:2] / (n - n / sums.shape[1])
@@ -89,14 +81,12 @@ def _margin(sums: Array, correlation: float, n: int) -> float:
     return ordered_variance(changes).margin()
 
 
-def _widening_for_spells(squares: Array) -> float:
-    """Allow for volatility that drifts further than the sample shows, given the squares of x and of the residual.
+def _widening_for_spells(sizes: Array, n: int) -> float:
+    """Allow for volatility that drifts further than the sample shows, given each run's sizes of x and residual.
 
     Where either one's size drifts from run to run, the runs are worth fewer, by the ratio of its slow variation to all
     of it. That counts in full for up to a year of days; longer samples show their spells.
     """
-    n = squares.shape[1]
-    sizes = np.add.reduceat(np.sqrt(squares), _run_starts(n), axis=1) / _run_lengths(n)
     sizes -= sizes.sum(axis=1, keepdims=True) / sizes.shape[1]
     ratio = max(cosine_variance(row).value / (float(row.dot(row)) or 1) for row in sizes) - _CHANCE / n
     return math.sqrt(min(max(ratio, 1), _MOST_DRIFT)) ** min(1, _YEAR / n)

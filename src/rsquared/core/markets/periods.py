@@ -1,5 +1,6 @@
 """Calendar periods. A day is a count from 1970-01-01; a period is numbered so that the next is one more."""
 
+from bisect import bisect_left
 from dataclasses import dataclass
 from enum import IntEnum
 from typing import Any
@@ -25,7 +26,7 @@ class Frequency(IntEnum):
         stride = len(days) // 64 | 1
         gaps = np.sort(days[1::stride] - days[:-1:stride])
         gap = gaps[(len(gaps) - 1) // 2] if len(gaps) else 1
-        return next((frequency for frequency, most in _LONGEST_GAP.items() if gap <= most), cls.YEARLY)
+        return _FREQUENCIES[bisect_left(_LONGEST_GAPS, int(gap))]
 
     @property
     def word(self) -> str:
@@ -56,11 +57,11 @@ class Frequency(IntEnum):
 
     def labels(self, days: Any) -> Any:
         """Write days as ISO dates, or as months for periods of a month or more."""
-        unit = "D" if self <= Frequency.WEEKLY else "M"
-        return np.asarray(days).astype("M8[D]").astype(f"M8[{unit}]").astype(str).tolist()
+        unit: Any = "D" if self <= Frequency.WEEKLY else "M"
+        return np.datetime_as_string(np.asarray(days).astype("M8[D]"), unit).tolist()
 
 
-_LONGEST_GAP = {Frequency.DAILY: 4, Frequency.WEEKLY: 10, Frequency.MONTHLY: 45, Frequency.QUARTERLY: 135}
+_FREQUENCIES, _LONGEST_GAPS = list(Frequency), (4, 10, 45, 135)  # days; any longer gap is yearly
 
 
 @dataclass(frozen=True)

@@ -46,13 +46,16 @@ def shared_stamping(members: Sequence[Series], others: Sequence[Series], are_ass
 
 def own_stamping(series: Series, others: Sequence[Series]) -> Stamping:
     """Decide for one asset. The search is made only if a neighbouring period fits better, which is quick to see."""
+    same = neighbouring = 0.0  # the best fit to any of the others
     for other in others:
         if aligned := shared_returns(series, other):
             y, x = aligned.returns[series], aligned.returns[other]
-            is_finer = series.frequency < aligned.frequency  # then a day is only a part of a period
-            if is_finer or max(abs(y[1:].dot(x[:-1])), abs(y[:-1].dot(x[1:]))) > abs(y.dot(x)):
-                return _best_stamping(series, others, is_asset=True) or Stamping.AS_READ
-    return Stamping.AS_READ
+            scale = math.sqrt(y.dot(y) * x.dot(x)) or 1
+            same = max(same, abs(y.dot(x)) / scale)
+            neighbouring = max(neighbouring, abs(y[1:].dot(x[:-1])) / scale, abs(y[:-1].dot(x[1:])) / scale)
+            if series.frequency < aligned.frequency:  # a day is then only a part of a period
+                neighbouring = math.inf
+    return (_best_stamping(series, others, is_asset=True) if neighbouring > same else None) or Stamping.AS_READ
 
 
 def restamped(series: Series, stamping: Stamping, others: Sequence[Series]) -> Series:

@@ -12,7 +12,7 @@ import numpy as np
 from rsquared.analysis.track.closes import days_of_closes
 from rsquared.analysis.track.corrections.evidence import ALL_DATES, shared_returns
 from rsquared.core.batch import Array, Indices
-from rsquared.core.markets.lead_lag import robust_sd, winsorised
+from rsquared.core.markets.lead_lag import median, robust_sd, winsorised
 from rsquared.core.markets.periods import DateRange, Frequency, written
 from rsquared.options.track import TrackOptions
 from rsquared.sources.prices.series import LARGEST, Series, Unit
@@ -60,13 +60,13 @@ class Residuals(NamedTuple):
         if (aligned := shared_returns(series, other, dates)) is None:
             return None
         y, x = aligned.returns[series], aligned.returns[other]
-        u, beta = winsorised(x) - np.median(x), 0.0
+        u, beta = winsorised(x) - median(x), 0.0
         if other is not series and u.any():
             for _ in range(2):  # the second step takes out what is left of a jump's pull
                 beta += float(winsorised(y - beta * x) @ u / (u @ u))
         # Leverage multiplies the plain return. In logarithms, a leveraged fund's crash would leave a residual.
         own, explained = np.log1p(np.maximum([y, beta * x], -1 + 1e-9))
-        own, values = (each - np.median(each) for each in (own, own - explained))
+        own, values = (each - median(each) for each in (own, own - explained))
         sd, own_sd = (max(robust_sd(each), 1e-5) for each in (values, own))
         # A week's or month's price may be dated in the weekend after its close.
         closes, late = days_of_closes(series), min(series.frequency.slack, _LONG_WEEKEND)
@@ -189,14 +189,14 @@ def _likely_split(
     turnover = np.zeros(2) if volume is None else (volume * series.values)[max(row - 20, 0) : row + 1]
     if details.adjusted or details.splits is not None or turnover[-1] > 4 * np.median(turnover[:-1]) > 0:
         size /= _DOUBT
-    fund_sd = explanations.sd_as_a_fund(row, residual)
-    needed = _NEEDED_IN_A_FUND if fund_sd < _NARROW_FUND_SD else _NEEDED
     misses = np.abs(residual + _LOG_RATIOS) / (sd + 0.003 * abs(residual))
     best = int((misses**2 / 2 + 4 * np.log(_NEEDED)).argmin())
-    if misses[best] < (3.5 if size >= needed[best] else 2):
-        certainty = size / needed[best]
-        return _RATIOS[best], certainty if fund_sd < _FUND_SD else max(size / _NEEDED[best], min(certainty, 0.5))
-    return None, size / _JUMP
+    certainty, in_a_fund = size / _NEEDED[best], size / _NEEDED_IN_A_FUND[best]
+    fund_sd = explanations.sd_as_a_fund(row, residual) if in_a_fund > certainty and misses[best] < 3.5 else math.inf
+    strength = in_a_fund if fund_sd < _NARROW_FUND_SD else certainty
+    if misses[best] >= (3.5 if strength >= 1 else 2):
+        return None, size / _JUMP
+    return _RATIOS[best], strength if fund_sd < _FUND_SD else max(certainty, min(strength, 0.5))
 
 
 def _is_own_jump(move: float, residual: float, is_asset: bool, same_period: bool) -> bool:
