@@ -15,7 +15,7 @@ def tuned(work, x, y, family="gaussian", mix=1):
     """Each side tries its own default strengths on ten folds, and their least errors must agree."""
     table = frame_of(x, y).with_columns(fold=dealt(np.arange(len(y)), 10, 0) + 1)
     call = f'cv.glmnet(x, d$y, family = "{family}", alpha = {mix}, foldid = d$fold)'
-    penalty = {"penalty": "lasso"} if mix == 1 else {"penalty": "elastic-net", "l1_ratio": mix}
+    penalty = {"penalty": "elastic-net", "l1_ratio": mix} if 0 < mix < 1 else {"penalty": "lasso" if mix else "ridge"}
     return Race(
         f"Tuned {work}",
         "R `cv.glmnet`",
@@ -70,7 +70,9 @@ def races():
         yield tuned("lasso, 100 × 20,000", *untuned(100, 20_000))
         yield tuned("lasso, 700 × 45", *untuned(700, 45))
         yield tuned("elastic net, 2,400 × 230", *tall, mix=0.5)
+        yield tuned("ridge, 2,400 × 230", *tall, mix=0)
         yield tuned("logistic lasso, 25,000 × 18", x, (y > np.median(y)).astype(float), "binomial")
+        yield tuned("logistic lasso, 130 × 3,400", wide[0], (wide[1] > np.median(wide[1])).astype(float), "binomial")
         yield nested("2,400 × 230", *tall)
         yield nested("130 × 3,400", *wide)
     if is_installed("mgcv"):

@@ -131,13 +131,39 @@ def test_every_step_of_a_large_path_is_a_minimum(shape, mix):
     x = rng.normal(size=shape).cumsum(axis=1)
     x = np.c_[x, -x[:, 3], x[:, 5] + x[:, 60]]
     x = (x - x.mean(axis=0)) / x.std(axis=0)
-    y = x[:, 3] - x[:, 60] + rng.normal(size=len(x))
+    assert_each_step_is_a_minimum(x, x[:, 3] - x[:, 60] + rng.normal(size=len(x)), mix)
+
+
+def assert_each_step_is_a_minimum(x, y, mix):
     tuned = rs.fit(x, y, penalty="elastic-net", l1_ratio=mix, cv=None).penalty
     for step in tuned.path:
         slopes, l1 = np.array(step.slopes), step.strength * tuned.l1_ratio
         pull = ((y - x @ slopes) @ x / len(x) - (step.strength - l1) * slopes) / l1
         assert np.abs(pull).max() < 1 + 1e-6
         assert_close(pull[slopes != 0], np.sign(slopes[slopes != 0]), 1e-6)
+
+
+@given(st.integers(0, 10**6), st.integers(1, 12), st.sampled_from([0.3, 1]))
+@settings(max_examples=15)
+def test_every_step_of_a_small_path_is_a_minimum(seed, width, mix):
+    rng = np.random.default_rng(seed)
+    x = rng.normal(size=(40, width)).cumsum(axis=1)
+    x = (x - x.mean(axis=0)) / x.std(axis=0)
+    assert_each_step_is_a_minimum(x, x[:, 0] + rng.normal(size=40), mix)
+
+
+@pytest.mark.parametrize(("signal", "mix"), [(2, 1), (2, 0.5), (0, 1)])
+def test_leaving_out_far_columns_changes_no_step_of_a_wide_glm(monkeypatch, signal, mix):
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(60, 130)) + rng.normal(size=(60, 1))
+    y = (signal * (x[:, 0] - x[:, 1]) + rng.logistic(size=60) > 0).astype(float)
+    x, paths = np.c_[x * 50 + 1e6, np.ones(60)], []
+    monkeypatch.setattr("rsquared.models.tuning._ROUGH", 1e-7)
+    for least in (100, 1000):
+        monkeypatch.setattr("rsquared.models.tuning._COLUMNS_TO_SCREEN", least)
+        fit = rs.fit(x, y, family="binomial", penalty="elastic-net", l1_ratio=mix, cv=None)
+        paths.append([[step.error, *step.slopes] for step in fit.penalty.path])
+    assert_close(*paths, 1e-6, 1e-9)
 
 
 def test_only_a_penalised_fit_takes_very_many_columns():

@@ -32,16 +32,29 @@ def lasso_path(columns: Array, y: Array, l1: Array, l2: Array, start: Array, is_
 
     Each row of `columns` is a predictor. Only tuning does enough work to be worth compiling.
     """
-    follow = _follow
+    follow, path, slopes, done, end = _follow, np.zeros((len(l1), len(columns))), start, 0, len(l1)
     if is_tuning and columns.size >= _LARGE:
         follow = compiled(_follow, _descend, _newton_step, _enter, _leave)
-    path, slopes, done = np.zeros((len(l1), len(columns))), start, 0
+    elif len(l1) > 1:
+        end -= len(tail := _tail(columns, y, l1, l2))
+        path[end:] = tail
     pulls = np.abs(np.dot(columns, y - np.dot(slopes, columns)))
-    while done < len(l1):
+    while done < end:
         active, size = _active_set(columns, slopes, float(l2[done]))
-        done += follow(columns, y, l1[done:], l2[done:], active, size, pulls, path[done:])
+        done += follow(columns, y, l1[done:end], l2[done:end], active, size, pulls, path[done:])
         slopes = np.bincount(active.numbers, active.slopes, len(columns)).astype(float)
     return path
+
+
+def _tail(columns: Array, y: Array, l1: Array, l2: Array) -> Array:
+    """Return, all at once, the last answers: those in which every slope has the sign that least squares gives it."""
+    (values, axes), pulls = np.linalg.eigh(np.dot(columns, columns.T)), np.dot(columns, y)
+    if not (len(values) and values[0] > 1e-6 * values[-1]):  # too few digits would be left
+        return np.empty((0, len(columns)))
+    signs = np.sign(axes @ (pulls @ axes / values))
+    path = ((pulls - l1[:, None] * signs) @ axes / (values + l2[:, None])) @ axes.T
+    fails = np.append(True, (path * signs <= 0).any(axis=1))
+    return path[np.flatnonzero(fails)[-1] :]
 
 
 def _active_set(columns: Array, slopes: Array, l2: float) -> tuple[_ActiveSet, int]:

@@ -36,5 +36,16 @@ def together(calculations: Sequence[Passes[T]]) -> Passes[list[T]]:
         answers = yield partial(_ask_each, questions)
 
 
+def adapted(calculation: Passes[T], adapter: Callable[[Callable[[Any], Any], Any], Any]) -> Passes[T]:
+    """Make the same calculation, with `adapter` to apply each of its functions to each piece."""
+    answer = None
+    while True:
+        try:
+            question = calculation.send(answer)
+        except StopIteration as end:
+            return end.value
+        answer = yield partial(adapter, question)
+
+
 def _ask_each(questions: dict[int, Callable[[Any], Any]], piece: Any) -> dict[int, Any]:
     return {i: question(piece) for i, question in questions.items()}

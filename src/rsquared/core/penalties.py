@@ -31,7 +31,7 @@ class Penalty:
         spreads = np.sqrt(np.einsum("ij,ij->j", columns, columns) / rows.weight)
         scales = np.where(spreads > 0, spreads if self.standardise else 1.0, 0.0)
         l1, l2 = self.l1_ratio, (1 - self.l1_ratio) / self.response_scale
-        return Shrinker(l1 / (l1 + l2), l2 / (l1 + l2), scales, rows.weight, self.strength is None)
+        return Shrinker(l1 / (l1 + l2), l2 / (l1 + l2), rows.means[:-1], scales, rows.weight, self.strength is None)
 
 
 @dataclass(frozen=True)
@@ -40,6 +40,7 @@ class Shrinker:
 
     l1_ratio: float
     l2_ratio: float  # 1 − l1_ratio, without the rounding
+    means: Array
     scales: Array
     weight: float
     is_tuning: bool

@@ -8,7 +8,7 @@ import numpy as np
 
 from rsquared.core.batch import Indices, Mask
 from rsquared.core.merging import merged
-from rsquared.core.multipass import Passes, drive, together
+from rsquared.core.multipass import Passes, adapted, drive, together
 from rsquared.engine.passes.rows import Block, Rows
 from rsquared.engine.passes.workers import on_threads
 from rsquared.engine.plans import Plan, Trainer
@@ -68,13 +68,7 @@ def _most_rows(rows: Rows) -> int:
 
 def restricted(calculation: Passes[T], chosen: Callable[[Block], Mask]) -> Passes[T]:
     """Make a calculation on only those rows of each block that `chosen` marks."""
-    answer = None
-    while True:
-        try:
-            work = calculation.send(answer)
-        except StopIteration as end:
-            return end.value
-        answer = yield partial(_on_chosen, chosen, work)
+    return adapted(calculation, partial(_on_chosen, chosen))
 
 
 def _on_chosen(chosen: Callable[[Block], Mask], work: Callable[[Block], Any], block: Block) -> Any:

@@ -1,17 +1,18 @@
 """Fitting with a penalty, whose strength is given or else chosen by cross-validation within the training rows."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
-from rsquared.core.batch import Array
+from rsquared.core.batch import Array, Indices
 from rsquared.core.estimate import Estimate, level_only
 from rsquared.core.families import Family
 from rsquared.core.merging import merged
-from rsquared.core.multipass import Passes, together
+from rsquared.core.multipass import Passes, adapted, together
 from rsquared.core.penalties import Penalty, Shrinker, path_losses
 from rsquared.core.summary import Summary
 from rsquared.engine.nested_folds import CellSet, NestedFolds, Observations
@@ -24,6 +25,8 @@ _GLM_PER_DECADE = 5  # each takes passes of its own
 _FURTHER_DECADES = 8  # the most by which a grid grows while its error still falls
 _ROUGH = 1e-2  # a last Newton step this small leaves an error too small to sway the choice
 _COLUMNS_FOR_THREADS = 80  # with fewer, threads only wait for Python's lock
+_COLUMNS_TO_SCREEN = 100
+_NEAR = 0.9  # the share of the pull that would give a column a slope, from which it is included
 _HOPELESS = 1.25  # a GLM's path ends when its error is this many times the least
 
 
@@ -172,17 +175,11 @@ def _glm_path(
     own: list[Estimate] = []
     while len(own) < len(strengths):
         strength = float(strengths[len(own)])
-        solvers = [partial(shrinker.solve, strength) for shrinker in shrinkers]
-        whole = (yield from irls(family, cells, solvers[-1], last, _ROUGH, may_separate=False)).estimate
+        fits = [partial(_rough_fit, family, strength, *each) for each in zip(sets, shrinkers, strict=True)]
+        whole = yield from fits[-1](last)
         # From one strength to the next a fold moves much as the whole does, so one step from there is often enough.
         move, last = whole.step_from(last), whole
-        results = yield from together(
-            [
-                irls(family, each, solver, _moved(start, move), _ROUGH, may_separate=False)
-                for each, solver, start in zip(sets, solvers, estimates, strict=False)
-            ]
-        )
-        estimates = [result.estimate for result in results]
+        estimates = yield from together([fit(_moved(start, move)) for fit, start in zip(fits, estimates, strict=False)])
         errors.append((yield partial(_deviance, family, list(zip(scored, estimates, strict=True)))) / weight)
         own.append(whole)
         if errors[-1] > _HOPELESS * min(errors):
@@ -190,6 +187,44 @@ def _glm_path(
         if len(own) == len(strengths) and strength > weakest:
             strengths = np.append(strengths, _further(strengths, np.array(errors))[:1])
     return TuningPath(strengths[: len(own)], np.array(errors), np.array([each.slopes for each in own])), own
+
+
+def _rough_fit(
+    family: Family, strength: float, cells: CellSet, shrinker: Shrinker, start: Estimate
+) -> Passes[Estimate]:
+    """Of many columns, the steps see only those that have a slope or are pulled towards one. A pass checks the rest."""
+    if not shrinker.l1_ratio or len(start.slopes) < _COLUMNS_TO_SCREEN:
+        return (yield from irls(family, cells, partial(shrinker.solve, strength), start, _ROUGH, False)).estimate
+    estimate, is_near = start, start.slopes != 0
+    resistance = strength * shrinker.weight * shrinker.l1_ratio * np.where(shrinker.scales > 0, shrinker.scales, np.inf)
+    while True:
+        pulls = np.abs((yield partial(_pulls, family, cells, shrinker.means, estimate))) / resistance
+        if estimate is not start and not (pulls[~is_near] > 1).any():
+            return estimate
+        is_near |= pulls > _NEAR
+        near = np.flatnonzero(is_near)
+        solver = partial(replace(shrinker, scales=shrinker.scales[near]).solve, strength)
+        steps = irls(family, cells, solver, _among(near, estimate), _ROUGH, may_separate=False)
+        found = (yield from adapted(steps, partial(_on_columns, near))).estimate
+        centre, slopes = (np.bincount(near, each, len(is_near)).astype(float) for each in (found.centre, found.slopes))
+        estimate = Estimate(centre, found.level, slopes, math.nan)
+
+
+def _among(columns: Indices, estimate: Estimate) -> Estimate:
+    return Estimate(estimate.centre[columns], estimate.level, estimate.slopes[columns], math.nan)
+
+
+def _on_columns(columns: Indices, work: Callable[[Observations], Any], data: Observations) -> Any:
+    return work(data._replace(x=data.x[:, columns]))
+
+
+def _pulls(family: Family, cells: CellSet, means: Array, estimate: Estimate, data: Observations) -> Array:
+    """Return the gradient of the log-likelihood along each column, taken about its mean."""
+    used = estimate.slopes.nonzero()[0]
+    scores = data.weighted(family.score(data.y, data.plus_offset(_among(used, estimate).predict(data.x[:, used]))))
+    if cells is not None:
+        scores = np.where(data.is_within(cells), scores, 0)
+    return np.dot(scores, data.x) - scores.sum() * means
 
 
 def _moved(estimate: Estimate, move: Estimate) -> Estimate:
