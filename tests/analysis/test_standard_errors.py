@@ -210,7 +210,7 @@ def test_the_report_names_the_kind_and_shows_the_classical_error(cli):
     [
         ({"hc3": True, "lags": 2}, "each choose the standard errors"),
         ({"cluster": ["team", "fold", "day"]}, "one column or two"),
-        ({"cluster": np.zeros(N)}, "at least two clusters"),
+        ({"cluster": np.zeros(N)}, "at least two different"),
         ({"cluster": "teams"}, "team"),
         ({"lags": N}, "only 240 rows"),
         ({"lags": -1}, "whole number"),

@@ -15,11 +15,10 @@ from rsquared.core.measures import adjusted, r_squared
 from rsquared.core.merging import merged
 from rsquared.core.moments import Moments
 from rsquared.design.variables import level_name
+from rsquared.engine.codes import Codes, TimeColumn
 from rsquared.engine.given_predictions import Measured, ScoredColumns, measure
 from rsquared.engine.identifiers import is_sorted_by_label
 from rsquared.engine.passes.scan import Scan
-from rsquared.engine.plans import Codes, TimeColumn
-from rsquared.engine.units import UnitLabels
 from rsquared.errors import DataError, LimitError
 from rsquared.results.compare import ComparedModel, Comparison
 from rsquared.results.heldout import HeldOut
@@ -52,9 +51,13 @@ class ScoredTable:
         return merged(self.all_rows.stream(self.columns.unpredicted)) or nothing
 
     @cached_property
-    def units(self) -> list[UnitLabels]:
-        groups = [UnitLabels.of_groups(self.all_rows, self.group)] if self.group else []
-        return [*groups, UnitLabels.of_times(self.all_rows, TimeColumn(self.time))] if self.time else groups
+    def units(self) -> list[Codes]:
+        units = [Codes.learn(self.all_rows, self.group, "--group")] if self.group else []
+        if self.time:
+            units.append(TimeColumn(self.time).runs(self.all_rows))
+            if len(units[-1]) < 2:
+                raise DataError(f"`--time` needs at least two different values, but {quoted(self.time)} has one.")
+        return units
 
     def measure(self, baselines: Sequence[float] = (), by: Codes | None = None) -> list[Measured]:
         """Measure the rows that have every prediction."""
@@ -229,7 +232,7 @@ def _by_group(table: ScoredTable, by: str) -> Records[GroupScore]:
     codes = Codes.learn(table.scan, by)
     if len(codes) > MOST_GROUPS:
         raise LimitError(f"{quoted(by)} has {len(codes):,} groups; the limit for `--by` is {MOST_GROUPS:,}.")
-    if (sums := len(codes) * sum(units.count for units in table.units)) > _MOST_SUMS:
+    if (sums := len(codes) * sum(map(len, table.units))) > _MOST_SUMS:
         raise LimitError(f"`--by` and `--group` make {sums:,} pairs of groups; the limit is {_MOST_SUMS:,}.")
     kind, measured = table.scan.dataset.fields[by].kind, table.measure(by=codes)
     return Records(

@@ -16,8 +16,9 @@ from rsquared.core.measures import ratio
 from rsquared.core.subsets.terms import Terms
 from rsquared.engine.choosing import bootstrap
 from rsquared.engine.choosing.candidates import Candidates
+from rsquared.engine.codes import Codes
 from rsquared.engine.passes.progress import progress
-from rsquared.engine.plans import Codes, Forward, Plan
+from rsquared.engine.plans import Forward, Plan
 from rsquared.errors import DataError, FormulaError, LimitError, OptionError
 from rsquared.models.base import Model
 from rsquared.models.spec import ModelSpec

@@ -14,10 +14,10 @@ from rsquared.core.merging import merge, merged
 from rsquared.core.moments import Moments
 from rsquared.core.names import find_name, folded
 from rsquared.design.syntax import Node
+from rsquared.engine.codes import Codes
 from rsquared.engine.computed import ComputedColumns
 from rsquared.engine.given_predictions import ScoredColumns
 from rsquared.engine.passes.scan import Scan
-from rsquared.engine.plans import Codes
 from rsquared.errors import DataError, OptionError
 from rsquared.options.table import ScoreOptions
 from rsquared.results.record import Note

@@ -8,7 +8,7 @@ from rsquared.analysis.validate import validate_estimator
 from rsquared.api.opening import open_table, response_name
 from rsquared.core.names import find_name
 from rsquared.design.syntax import spelled
-from rsquared.engine.plans import Codes
+from rsquared.engine.codes import Codes
 from rsquared.errors import DataError, OptionError
 from rsquared.models.estimator import Estimator
 from rsquared.results.validate import Validated

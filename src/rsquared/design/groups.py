@@ -20,34 +20,34 @@ class Grouping:
         self.name, self.columns, self.field = ":".join(columns), tuple(columns), fields[columns[0]]
         self.place = place  # its row in a block's codes
         self._pair = [Grouping(part, fields) for part in (columns[:-1], columns[-1:])] if columns[1:] else []
-        self._keys: Any = []
+        self.levels: Any = []
         self._last_labels: tuple[Sequence[str], Indices] = ((), np.empty(0, np.intp))
 
     def __len__(self) -> int:
-        return len(self._keys)
+        return len(self.levels)
 
     def learn(self) -> Passes[None]:
         yield from together([part.learn() for part in self._pair])
         found = yield self._distinct
-        self._keys = sorted(found) if isinstance(found, set) else found.keys
+        self.levels = sorted(found) if isinstance(found, set) else found.keys
 
     def codes(self, batch: Batch) -> Indices:
         """Return the position of each row's level, or −1 for one that training did not have."""
         column = self._column(batch)
-        if isinstance(column, Labels) or isinstance(self._keys, list):
+        if isinstance(column, Labels) or isinstance(self.levels, list):
             return self._by_name(column)
         if self._table is not None and (places := table_places(column, 2**50)) is not None:
-            places += int(column.min()) - int(self._keys[0]) + 1
+            places += int(column.min()) - int(self.levels[0]) + 1
             return self._table.take(places, mode="clip")
         present, codes = numbered(column)  # searching in order stays in the cache
-        at = np.searchsorted(self._keys, present).clip(max=len(self) - 1)
-        return np.where(self._keys[at] == present, at, -1)[codes]
+        at = np.searchsorted(self.levels, present).clip(max=len(self) - 1)
+        return np.where(self.levels[at] == present, at, -1)[codes]
 
     def level_names(self) -> list[str]:
         if not self._pair:
-            return [level_name(level, self.field.kind) for level in np.asarray(self._keys, object).tolist()]
+            return [level_name(level, self.field.kind) for level in np.asarray(self.levels, object).tolist()]
         first, second = (part.level_names() for part in self._pair)
-        return [f"{first[key // len(second)]}:{second[key % len(second)]}" for key in self._keys.tolist()]
+        return [f"{first[key // len(second)]}:{second[key % len(second)]}" for key in self.levels.tolist()]
 
     def _column(self, batch: Batch) -> Column:
         if not self._pair:
@@ -77,7 +77,7 @@ class Grouping:
     @cached_property
     def _table(self) -> Indices | None:
         """The position of each whole number from just below the least key to just above the greatest."""
-        keys: LevelKeys = self._keys
+        keys: LevelKeys = self.levels
         if (places := table_places(keys, 16 * len(keys) + 2**16)) is None:
             return None
         table = np.full(places[-1] + 3, -1)
@@ -90,7 +90,7 @@ class FactorGrouping(Grouping):
 
     def __init__(self, factor: Factor, name: str, column_names: list[str], columns_before: int) -> None:
         self.factor, self.name, self.columns, self.place = factor, name, tuple(factor.node.columns()), 0
-        self.column_names, self.columns_before, self._keys = column_names, columns_before, factor.levels
+        self.column_names, self.columns_before, self.levels = column_names, columns_before, factor.levels
 
     def codes(self, batch: Batch) -> Indices:
         return self.factor.encode(batch).codes

@@ -12,11 +12,10 @@ from rsquared.core.losses import Gap, Losses, UnitSums
 from rsquared.core.merging import merged
 from rsquared.core.moments import Moments, Serial, Steps
 from rsquared.design.layout import Layout
+from rsquared.engine.codes import Codes, Labeller
 from rsquared.engine.forecast import Forecast, Forecaster, NeedsRefit, Predictor
-from rsquared.engine.gap_filling import fold_predictors
 from rsquared.engine.passes.rows import Block, Rows
-from rsquared.engine.plans import Labeller, Plan, TestSet, split
-from rsquared.engine.units import UnitLabels
+from rsquared.engine.plans import Plan, TestSet, split
 from rsquared.wording import quoted
 
 # From a block and each model's forecast, to rows of losses: one for each model, or more.
@@ -93,7 +92,7 @@ def assess(
     rough: Array | None = None,
     baseline: int = -1,
     training: bool = False,
-    units: UnitLabels | None = None,
+    units: Codes | None = None,
 ) -> Assessment:
     """Score the models, of which the one at `baseline` is the mean. Any after it serve only the `loss` function.
 
@@ -102,10 +101,10 @@ def assess(
     """
     rows, baseline = plan.scored_rows, baseline % len(models)
     rough = np.array([model.rss for model in models]) if rough is None else rough
-    units = UnitLabels.of_plan(plan) or (units if rows is plan.rows else None)
+    units = plan.units or (units if rows is plan.rows else None)
     sums = LossSums.of(rows, units, rough * rows.scan.dataset.size / plan.rows.scan.dataset.size)
     scorer = _LossPass(
-        predictors=[fold_predictors(model, plan) for model in models],
+        predictors=[model.fold_predictors(plan) for model in models],
         baseline=baseline,
         loss=loss,
         layouts=[model.layout for model in models],
@@ -128,7 +127,7 @@ def assess(
     return Assessment(plan, losses, folds, worst, unscored, serial, trained)
 
 
-def training_losses(rows: Rows, model: Forecaster, baseline: Forecaster, units: UnitLabels | None) -> Losses:
+def training_losses(rows: Rows, model: Forecaster, baseline: Forecaster, units: Codes | None) -> Losses:
     """Make a pass for the squared residuals of a model, and those of its baseline."""
     sums, fitted = LossSums.of(rows, units, np.array([model.rss, baseline.rss])), (model.fitted, baseline.fitted)
     gathered = rows.reduce(lambda block: sums.of_residuals(block, [weighted_residuals(f, block) for f in fitted]))
@@ -139,20 +138,20 @@ def training_losses(rows: Rows, model: Forecaster, baseline: Forecaster, units: 
 class LossSums:
     """Gathers what an interval needs from each block. Unless `units` say how rows depend, it seeks a series."""
 
-    units: UnitLabels | None
+    units: Codes | None
     count: int  # of all the rows
     scale: Array | None
 
     @classmethod
-    def of(cls, rows: Rows, units: UnitLabels | None, rough_totals: Array) -> "LossSums":
+    def of(cls, rows: Rows, units: Codes | None, rough_totals: Array) -> "LossSums":
         return cls(units, rows.scan.tally.used, Losses.scale_for(rows.scan.dataset.size, rough_totals))
 
     def of_block(self, block: Block, losses: Array, errors: Array, at: Indices | None) -> _Gathered:
         """`at` gives the rows' places in the block, unless they are all of it."""
         by_unit = by_run = None
         if self.units is not None:
-            labels = self.units.label(block.piece)[slice(None) if at is None else at]
-            by_unit = UnitSums.of(losses, errors, labels, self.units.count, self.units.ordered)
+            labels = self.units(block.piece)[slice(None) if at is None else at]
+            by_unit = UnitSums.of(losses, errors, labels, len(self.units), self.units.ordered)
         if self.units is None or self.units.are_copies:
             by_run = UnitSums.of_runs(losses, errors, block.piece.before, self.count, at)
         return Losses.of(losses, self.scale), by_unit, by_run

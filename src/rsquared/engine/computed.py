@@ -15,9 +15,9 @@ from rsquared.design.formula import Formula, computed_in, read_expression
 from rsquared.design.parser import pointing_into
 from rsquared.design.registry import whole
 from rsquared.design.syntax import FormulaFault, Node
+from rsquared.engine.codes import Codes, TimeColumn
 from rsquared.engine.passes.row_filter import WHERE
 from rsquared.engine.passes.scan import Scan
-from rsquared.engine.plans import Codes, TimeColumn
 from rsquared.errors import DataError, LimitError
 from rsquared.options.table import RowOptions
 from rsquared.results.record import Note

@@ -1,13 +1,17 @@
 """All that the engine needs of a model: functions from a block of rows to their forecasts."""
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from typing import NamedTuple, Protocol
+
+import numpy as np
 
 from rsquared.core.batch import Array
 from rsquared.core.families import Family
 from rsquared.design.layout import Layout
+from rsquared.engine.codes import Labeller
 from rsquared.engine.passes.rows import Block
-from rsquared.engine.plans import Plan
+from rsquared.engine.plans import Plan, split
 
 
 class Forecast(NamedTuple):
@@ -29,6 +33,28 @@ class Forecast(NamedTuple):
 Predictor = Callable[[Block], Forecast]
 
 
+@dataclass(frozen=True)
+class ByFold:
+    """Each row's forecast from its own fold's predictor; NaN for a row of a fold that has none."""
+
+    fold: Labeller | None
+    predictors: Mapping[int, Predictor]
+
+    def predicted(self, block: Block) -> Array:
+        return self._gathered(block, "predicted")
+
+    def linear(self, block: Block) -> Array:
+        return self._gathered(block, "linear")
+
+    def _gathered(self, block: Block, part: str) -> Array:
+        folds = [(k, rows) for k, rows in split(self.fold, block) if k in self.predictors]
+        parts = [getattr(self.predictors[k](rows), part) for k, rows in folds]
+        values = np.full((*(parts[0].shape[:-1] if parts else ()), len(block)), np.nan)
+        for (_, rows), own in zip(folds, parts, strict=True):
+            values[..., slice(None) if rows.chosen is None else rows.chosen] = own
+        return values
+
+
 class NeedsRefit(Exception):
     """A row decides part of the fit alone. Call `refit_high_leverage` on the models, and make the pass again."""
 
@@ -38,10 +64,6 @@ class Forecaster(Protocol):
 
     layout: Layout
     classes: Sequence[str]
-    refilled_folds: dict[Plan, Mapping[int, Predictor]]
-
-    @property
-    def depends_on_filler(self) -> bool: ...
 
     @property
     def rss(self) -> float: ...
@@ -49,8 +71,6 @@ class Forecaster(Protocol):
     @property
     def fitted(self) -> Predictor: ...
 
-    def held_out(self, plan: Plan) -> Mapping[int, Predictor]: ...
-
-    def tuned_by(self, plan: Plan) -> "Forecaster": ...
+    def fold_predictors(self, plan: Plan) -> Mapping[int, Predictor]: ...
 
     def refit_high_leverage(self) -> None: ...

@@ -11,7 +11,7 @@ from rsquared.design.design import Design
 from rsquared.design.formula import Formula
 from rsquared.design.syntax import Node, computed
 from rsquared.design.variables import MISSING
-from rsquared.engine.forecast import Forecast, Forecaster, Predictor
+from rsquared.engine.forecast import Forecast, Predictor
 from rsquared.engine.passes.row_filter import Piece, gaps_in
 from rsquared.engine.passes.rows import Block
 from rsquared.engine.passes.scan import Scan
@@ -61,26 +61,19 @@ class Filling:
             yield Note("filled_gaps", f"Gaps were filled {', and '.join(phrases)}. {caution}")
 
 
-def fold_predictors(model: Forecaster, plan: Plan) -> Mapping[int, Predictor]:
-    """Return the model as fitted without each fold, with gaps filled by the means of that fold's training rows.
-
-    Most models predict alike whatever the filler, because is.na() makes up for it, and need no fits beyond their own.
-    """
-    if plan.fold is None or not model.depends_on_filler:
-        return model.held_out(plan)
+def refilled_predictors(
+    plan: Plan, names: Sequence[str], held_out: Callable[[Plan], Mapping[int, Predictor]]
+) -> dict[int, Predictor]:
+    """Fit each fold alone, with the gaps of these columns filled by the means of its training rows."""
     if plan.folds > MOST_FOLDS:
         limit = f"so the limit is {MOST_FOLDS} folds, not {plan.folds:,}"
         raise LimitError(f"This model's gaps must be filled afresh for each fold, {limit}. Try `--cv 10`.")
-    if plan not in model.refilled_folds:
-        marks = {name: _indicator(name).value for name in model.layout.formula.filled}
-        predictors = {}
-        for k, (totals, counts) in plan.training(plan.by_fold(partial(_known_sums, marks))).items():
-            refill = partial(_refilled, marks, totals / np.maximum(counts, 1))
-            own = plan.of_one_fold(k, plan.rows.changed_by(refill))
-            for predictor in model.tuned_by(own).held_out(own).values():
-                predictors[k] = partial(_on_refilled, plan.rows.design, refill, predictor)
-        model.refilled_folds[plan] = predictors
-    return model.refilled_folds[plan]
+    marks, predictors = {name: _indicator(name).value for name in names}, dict[int, Predictor]()
+    for k, (totals, counts) in plan.training(plan.by_fold(partial(_known_sums, marks))).items():
+        refill = partial(_refilled, marks, totals / np.maximum(counts, 1))
+        for predictor in held_out(plan.of_one_fold(k, plan.rows.changed_by(refill))).values():
+            predictors[k] = partial(_on_refilled, plan.rows.design, refill, predictor)
+    return predictors
 
 
 def _indicator(name: str) -> Node:

@@ -14,10 +14,10 @@ from rsquared.core.links import Logit
 from rsquared.core.losses import Losses, UnitSums
 from rsquared.core.moments import Moments, Steps
 from rsquared.design.variables import BadRow
+from rsquared.engine.codes import Codes
 from rsquared.engine.passes.row_filter import Piece
 from rsquared.engine.passes.scan import Scan
-from rsquared.engine.plans import Codes, rows_by_label
-from rsquared.engine.units import UnitLabels
+from rsquared.engine.plans import rows_by_label
 from rsquared.errors import DataError, LimitError
 from rsquared.wording import quoted
 
@@ -88,7 +88,7 @@ class Measured(NamedTuple):
 def measure(
     scan: Scan,
     columns: ScoredColumns,
-    units: Sequence[UnitLabels],
+    units: Sequence[Codes],
     is_sorted_by_label: Callable[[], bool],
     baselines: Sequence[float] = (),
     by: Codes | None = None,
@@ -152,13 +152,13 @@ def _first_pass(
 def _second_pass(
     columns: ScoredColumns,
     by: Codes | None,
-    units: Sequence[UnitLabels],
+    units: Sequence[Codes],
     plans: dict[int, _LossPlan],
     before: dict[int, Indices],
     piece: Piece,
 ) -> dict[int, tuple[Losses | UnitSums, ...]]:
     """Return each group's losses, their sums by run of its rows, and their sums by each of the declared units."""
-    labels = [each.label(piece) for each in units]
+    labels = [each(piece) for each in units]
     gathered: dict[int, tuple[Losses | UnitSums, ...]] = {}
     for k, rows in _groups(by, piece):
         plan, (actual, predicted, weights) = plans[k], columns.values(piece, rows)
@@ -171,6 +171,6 @@ def _second_pass(
         gathered[k] = (
             Losses.of(losses, plan.scale),
             UnitSums.of_runs(losses, errors, int(before[piece.start][k]), plan.rows),
-            *(UnitSums.of(losses, errors, of[rows], u.count, u.ordered) for u, of in zip(units, labels, strict=True)),
+            *(UnitSums.of(losses, errors, of[rows], len(u), u.ordered) for u, of in zip(units, labels, strict=True)),
         )
     return gathered

@@ -11,12 +11,12 @@ from rsquared.core.batch import Array, Indices, Mask
 from rsquared.core.merging import merged
 from rsquared.core.moments import Moments
 from rsquared.core.multipass import Passes, drive
-from rsquared.core.quantiles import Extent, ranked
 from rsquared.core.wide_summary import WideSummary, pooled
 from rsquared.design.layout import Layout
+from rsquared.engine.codes import Labeller
 from rsquared.engine.passes.row_filter import Piece
 from rsquared.engine.passes.rows import Block, Rows, checked
-from rsquared.engine.plans import Codes, Forward, Labeller, Plan, RandomFolds, ranks_of, rows_by_label
+from rsquared.engine.plans import Forward, Plan, RandomFolds, ranks_of, rows_by_label
 
 T = TypeVar("T")
 CellSet = tuple[int, ...] | None  # cells; None stands for all
@@ -81,15 +81,11 @@ class TuningFolds:
     def like(cls, plan: Plan | None, rows: Rows, seed: int) -> "TuningFolds":
         """Return folds that keep to whatever the plan keeps to: time, given folds or groups."""
         if isinstance(plan, Forward):
-            time = plan.time
-            extent = rows.scan.reduce(lambda piece: Extent.of(time(piece)))
-            ends = [(extent.count * i - 1) // _TIME_BLOCKS for i in range(1, _TIME_BLOCKS)]
-            last_times = drive(ranked(time, extent, ends), rows.scan.reduce)
-            return cls(lambda piece: np.searchsorted(last_times, time(piece)), forward=True)
+            return cls(plan.time.runs(rows.scan, _TIME_BLOCKS), forward=True)
         if plan is not None and plan.method == "folds" and plan.fold is not None and plan.folds > 2:
             return cls(RandomFolds(plan.fold, TUNING_FOLDS, seed))
-        if plan is not None and isinstance(plan.unit, Codes):
-            return cls(RandomFolds(plan.unit, TUNING_FOLDS, seed))
+        if plan is not None and plan.groups:
+            return cls(RandomFolds(plan.groups, TUNING_FOLDS, seed))
         return cls(RandomFolds(ranks_of, TUNING_FOLDS, seed))
 
 

@@ -1,91 +1,24 @@
 """Which rows are held out, and which rows predict them."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from copy import copy
 from dataclasses import dataclass
 from functools import cached_property, partial
 from itertools import accumulate
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import numpy as np
 
-from rsquared.core.batch import Array, Column, Indices, Labels, Mask
-from rsquared.core.levels import Distinct
+from rsquared.core.batch import Indices, Mask
 from rsquared.core.merging import all_but_each, merge, merged
-from rsquared.core.moments import Steps
-from rsquared.core.multipass import drive
-from rsquared.core.quantiles import Extent, ranked
 from rsquared.core.seeded import uniform
 from rsquared.core.summary import Summary
-from rsquared.design.groups import Grouping
-from rsquared.design.variables import tallied
+from rsquared.engine.codes import Codes, Labeller, TimeColumn
 from rsquared.engine.passes.row_filter import Piece
 from rsquared.engine.passes.rows import Block, Rows, checked
-from rsquared.engine.passes.scan import Scan
-from rsquared.errors import DataError
-from rsquared.wording import quoted
 
 T = TypeVar("T")
-Labeller = Callable[[Piece], Indices]
 TIME_BLOCKS = 10
-
-
-@dataclass(frozen=True)
-class Codes:
-    """The values of a column, numbered in sorted order."""
-
-    name: str
-    levels: Sequence[Any]
-
-    @classmethod
-    def learn(cls, scan: Scan, name: str) -> "Codes":
-        return cls(name, sorted(scan.reduce(lambda piece: _distinct(piece.batch[name]), 2**18)))
-
-    def __len__(self) -> int:
-        return len(self.levels)
-
-    def __call__(self, piece: Piece) -> Indices:
-        column = piece.batch[self.name]
-        if isinstance(column, Labels):
-            return np.array([self._positions.get(name, -1) for name in column.names], np.intp)[column.codes]
-        if len(self) < 10_000:
-            return np.searchsorted(self._numbers, column)
-        present, codes = np.unique(column, return_inverse=True)  # searching in order stays in the cache
-        return np.searchsorted(self._numbers, present)[codes]
-
-    def is_within(self, other: "Codes", scan: Scan) -> bool:
-        """Return whether each of these values goes with just one of the other column's."""
-        pairs = scan.reduce(lambda piece: Distinct.of(self(piece) * len(other) + other(piece))).keys
-        return bool(np.diff(pairs // len(other)).all())
-
-    @cached_property
-    def _positions(self) -> dict[Any, int]:
-        return {level: i for i, level in enumerate(self.levels)}
-
-    @cached_property
-    def _numbers(self) -> Array:
-        return np.array(self.levels)
-
-
-@dataclass(frozen=True)
-class GroupingCodes(Codes):
-    """The levels of one of a formula's groupings, which the design has learnt already."""
-
-    grouping: Grouping
-
-    @classmethod
-    def of(cls, grouping: Grouping) -> "GroupingCodes":
-        return cls(grouping.name, range(len(grouping)), grouping)
-
-    def __call__(self, piece: Piece) -> Indices:
-        return self.grouping.codes(piece.batch)
-
-
-def _distinct(column: Column) -> set[Any]:
-    if isinstance(column, Labels):
-        return set(tallied(column.names, column.codes))
-    values = np.sort(column)
-    return set(values[np.append(True, values[1:] != values[:-1])].tolist())
 
 
 def dealt(ranks: Indices, folds: int, seed: int) -> Indices:
@@ -141,15 +74,17 @@ class Plan:
         description: str,
         folds: int = 1,
         fold: Labeller | None = None,
-        groups: Codes | None = None,
+        units: Codes | None = None,
     ) -> None:
         self.rows = self.scored_rows = rows
         self.method, self.description = method, description
         self.folds, self.fold = folds, fold
-        # The interval's independent units, if they are not rows.
-        self.unit: Labeller | None = groups
-        self.units = len(groups or ())
-        self.units_are_copies = False  # which, unlike declared groups, leave open whether the rows are a series
+        self.units = units  # the interval's independent units, if they are not rows
+
+    @property
+    def groups(self) -> Codes | None:
+        """The groups that are held out whole, if there are any."""
+        return None if self.units is None or self.units.ordered else self.units
 
     def by_fold(self, work: Callable[[Block], T]) -> dict[int, T]:
         """Return the merge of `work` over each fold's rows."""
@@ -228,47 +163,18 @@ class Forward(Plan):
 
     _trains = np.less
 
-    def __init__(self, rows: Rows, time: "TimeColumn", description: str) -> None:
-        time.check(rows.scan)
-        self.time = time
-        extent = rows.scan.reduce(lambda piece: Extent.of(time(piece)))
-        half = (extent.count + 1) // 2
-        ends = [half - 1 + (extent.count - half) * i // TIME_BLOCKS for i in range(TIME_BLOCKS + 1)]
-        # Rows that share a time share a block, or the present would predict itself.
-        self.last_times = np.unique(drive(ranked(time, extent, ends), rows.scan.reduce))
-        super().__init__(rows, "time", description, len(self.last_times), partial(block_of, time, self.last_times))
-        self.unit, self.units = self.fold, self.folds
+    def __init__(self, rows: Rows, time: TimeColumn, description: str) -> None:
+        self.time, blocks = time, time.blocks(rows.scan, _last_ranks)
+        self.start = float(blocks.levels[0])  # the last time that is not scored
+        super().__init__(rows, "time", description, len(blocks), blocks, blocks)
 
     def training(self, parts: dict[int, T]) -> dict[int, T]:
         return dict(zip(list(parts)[1:], accumulate(parts.values(), merge), strict=False))
 
 
-def block_of(time: Callable[[Piece], Array], last_times: Array, piece: Piece) -> Indices:
-    return np.searchsorted(last_times, time(piece))
-
-
-@dataclass(frozen=True)
-class TimeColumn:
-    """Each row's time: a column's value or, with no name, its place in the file."""
-
-    name: str | None = None
-
-    def orders(self, rows: Rows) -> bool:
-        """Return whether each row has a time of its own, and they run one way."""
-        if self.name is None:
-            return True
-        steps = rows.scan.reduce(lambda piece: Steps.of(self(piece)[:, None]))
-        return max(steps.ups[0], steps.downs[0]) == rows.scan.tally.used - 1
-
-    def check(self, scan: Scan) -> None:
-        if self.name is not None and not scan.dataset.fields[self.name].has_numbers:
-            raise DataError(
-                f"`--time` needs dates or numbers, but {quoted(self.name)} is text. "
-                "If it holds dates, say how they are written with `--date-format`."
-            )
-
-    def __call__(self, piece: Piece) -> Array:
-        return np.asarray(piece.index if self.name is None else piece.batch[self.name], dtype=float)
+def _last_ranks(rows: int) -> Iterator[int]:
+    half = (rows + 1) // 2
+    return (half - 1 + (rows - half) * i // TIME_BLOCKS for i in range(TIME_BLOCKS + 1))
 
 
 def split(fold: Labeller | None, block: Block) -> Iterator[tuple[int, Block]]:

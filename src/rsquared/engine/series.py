@@ -9,9 +9,10 @@ from rsquared.core.batch import Array
 from rsquared.core.levels import LevelSums
 from rsquared.core.moments import Serial
 from rsquared.engine.assess import residual_serial, weighted_residuals
+from rsquared.engine.codes import TimeColumn
 from rsquared.engine.forecast import Predictor
 from rsquared.engine.passes.rows import Block
-from rsquared.engine.plans import Forward, Plan, TimeColumn
+from rsquared.engine.plans import Forward, Plan
 
 
 def chance_gain(plan: Plan | None, fitted: Predictor, df: float) -> float:
@@ -45,7 +46,7 @@ def previous_value_error(plan: Forward, response: int, centre: float) -> float:
 
     Rows that share a time count as their mean. `centre` is any value near the responses.
     """
-    start = float(plan.last_times[0])
+    start = plan.start
     if plan.time.orders(plan.rows):  # then no row need be kept
         loss, weight = plan.rows.reduce(partial(_Successive.of, plan.time, start, response)).sums
         return loss / weight

@@ -18,6 +18,7 @@ from rsquared.design.layout import INTERCEPT, Layout
 from rsquared.design.variables import Factor, Variable
 from rsquared.engine.assess import weighted_residuals
 from rsquared.engine.forecast import Predictor
+from rsquared.engine.gap_filling import refilled_predictors
 from rsquared.engine.passes.rows import Block, Rows
 from rsquared.engine.plans import Plan
 from rsquared.models.linearisation import Covariance, Linearisation
@@ -48,11 +49,12 @@ class Model(ABC):
     classes: Sequence[str] = ()  # of the response, if a forecast is a probability for each
     is_plain = False  # the span of its columns settles the fit, so nested models can be tested against each other
     leaves_one_out = False  # it has a shortcut for predicting each row from all the others
+    is_penalised = False  # its slopes are shrunk towards 0
+    is_classifier = False  # it is another library's, whose own score is not an R²
     known_dispersion: float | None = None
 
     def __init__(self, rows: Rows, layout: Layout) -> None:
         self.rows, self.layout = rows, layout
-        self.refilled_folds: dict[Plan, Mapping[int, Predictor]] = {}  # kept by `fold_predictors`
 
     @property
     @abstractmethod
@@ -261,10 +263,18 @@ class Model(ABC):
         """Return the model as it would be if `plan` held rows out, for a kind that tunes itself on similar folds."""
         return self
 
+    @remembered
+    def fold_predictors(self, plan: Plan) -> Mapping[int, Predictor]:
+        """Return `held_out`, with any gaps filled by the means of each fold's own training rows."""
+        if plan.fold is None or not self.depends_on_filler:
+            return self.held_out(plan)
+        return refilled_predictors(plan, self.layout.formula.filled, lambda own: self.tuned_by(own).held_out(own))
+
     @property
     def depends_on_filler(self) -> bool:
-        """Whether the value that fills gaps changes the predictions, so that each fold must learn its own."""
-        return self.layout.formula.combines_filled
+        """Whether the value that fills gaps changes the predictions. Usually is.na() makes up for it."""
+        formula = self.layout.formula
+        return bool(formula.filled) and (self.is_penalised or formula.combines_filled)
 
     def sampled_residuals(self) -> Array:
         """Return √weight × residual for the rows of `rows.sample`."""

@@ -22,10 +22,10 @@ from rsquared.core.batch import Array, Indices
 from rsquared.core.moments import sum_of_squares
 from rsquared.core.seeded import Keys, row_keys
 from rsquared.design.layout import Layout
+from rsquared.engine.codes import Codes, Labeller, looked_up
 from rsquared.engine.forecast import Forecast, Predictor
-from rsquared.engine.passes.row_filter import Piece
 from rsquared.engine.passes.rows import Block, Rows
-from rsquared.engine.plans import Codes, Labeller, Plan, TestSet
+from rsquared.engine.plans import Plan, TestSet
 from rsquared.errors import DataError, OptionError
 from rsquared.models.base import Model
 
@@ -83,14 +83,10 @@ class SplitterPlan(Plan):
                 raise OptionError(f"Split {k} of {name} trains on no rows, or on rows that it tests.")
             first[test] = k
         first = np.unique(np.append(first, 0), return_inverse=True)[1][:-1].clip(max=2**16 - 1)
-        fold = partial(_fold_at, index, first)
+        fold = partial(looked_up, index, first)
         super().__init__(rows, "folds", f"{name}, {len(splits)} splits", int(first.max()) + 1, fold, groups)
         if len(splits) > 1 and all(train.max() < test.min() for train, test in splits):
-            self.method, self.unit, self.units = "time", fold, self.folds
-
-
-def _fold_at(index: Indices, folds: Indices, piece: Piece) -> Indices:
-    return folds[np.searchsorted(index, piece.index)]
+            self.method, self.units = "time", Codes("", range(self.folds), fold, ordered=True)
 
 
 def labels_of(rows: Rows, labeller: Labeller) -> Indices:

@@ -26,7 +26,7 @@ from rsquared.results.record import Note, Records
 class Penalised(Glm):
     """A strength that is not given is tuned on folds of the same sort as the plan's, and again inside each fold."""
 
-    is_plain = False
+    is_plain, is_penalised = False, True
 
     def __init__(self, rows: Rows, layout: Layout, family: Family, plan: Plan | None, penalty: Penalty, seed: int):
         self.penalty, self.method, self.seed = penalty, penalty.name, seed
@@ -52,10 +52,6 @@ class Penalised(Glm):
         if self.penalty.strength is not None:
             return self
         return Penalised(plan.rows, self.layout, self.family, plan, self.penalty, self.seed)
-
-    @property
-    def depends_on_filler(self) -> bool:
-        return bool(self.layout.formula.filled)
 
     def interval_columns(self, mse: float) -> float:
         return 2 * self.df  # tuning adds noise of its own, even when it ends with no slope at all

@@ -199,7 +199,7 @@ class Selection(Model):
     def _most_repeats(self) -> int:
         """Count the sets of folds that are worth their time: 1, unless the folds are random and the data is small."""
         plan, folds = self.plan, len(self._folds)
-        if not (plan and isinstance(plan.fold, RandomFolds) and folds < (plan.units or self.rows.count)):
+        if not (plan and isinstance(plan.fold, RandomFolds) and folds < (len(plan.units or ()) or self.rows.count)):
             return 1
         if self.rules.criterion != "heldout" or self.interrupted or not self.folds_finished:
             return 1

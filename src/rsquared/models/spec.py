@@ -14,7 +14,7 @@ from rsquared.design.layout import Layout
 from rsquared.design.smooths import smooth_terms
 from rsquared.engine.passes.row_filter import RowRule
 from rsquared.engine.passes.rows import Rows
-from rsquared.engine.plans import Codes, Plan
+from rsquared.engine.plans import Plan
 from rsquared.errors import FormulaError, OptionError
 from rsquared.models.absorbed import has_exact_leverage
 from rsquared.models.base import Model
@@ -95,7 +95,7 @@ class ModelSpec:
         if self.estimator is not None:
             from rsquared.models.estimator import Estimator
 
-            groups = plan.unit if plan and isinstance(plan.unit, Codes) else None
+            groups = plan.groups if plan else None
             return Estimator(rows, self.layout, self.estimator, groups=groups)
         if isinstance(self.family, ClassFamily):
             from rsquared.models.categorical import Categorical

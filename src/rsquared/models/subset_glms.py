@@ -19,9 +19,9 @@ from rsquared.core.subsets.terms import Terms
 from rsquared.core.summary import Summary
 from rsquared.core.wide_summary import square
 from rsquared.design.layout import Layout
+from rsquared.engine.codes import Labeller
 from rsquared.engine.nested_folds import Observations
 from rsquared.engine.passes.rows import Block, Rows
-from rsquared.engine.plans import Labeller
 from rsquared.errors import LimitError
 from rsquared.models.glm_faults import FAINT_STRENGTH, check_range
 from rsquared.models.irls import MOST_STEPS, irls, with_shape

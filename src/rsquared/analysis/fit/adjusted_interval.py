@@ -8,7 +8,6 @@ import numpy as np
 from rsquared.analysis.validation.scoring import PairedLosses
 from rsquared.engine.assess import training_losses
 from rsquared.engine.plans import Forward, LeaveOneOut
-from rsquared.engine.units import UnitLabels
 from rsquared.models.base import Model
 
 
@@ -24,9 +23,8 @@ def adjusted_interval(
     training = losses.assessment.training if losses else None
     if training is None:
         plan = losses.plan if losses else LeaveOneOut(model.rows)
-        units = UnitLabels.of_plan(plan)
-        if isinstance(plan, Forward):  # its blocks cover only the later half, but every row has a residual
-            units = UnitLabels.of_times(plan.rows.scan, plan.time)
+        # A forward plan's blocks cover only the later half, but every row has a residual.
+        units = plan.time.runs(plan.rows.scan) if isinstance(plan, Forward) else plan.units
         training = training_losses(plan.rows, model, model.mean_model(plan), units)
         check_rss(float(training.totals[0]))
     low, high = np.clip(training.r2_bounds(0, 1, max(model.df - 1, 0), model.adj_r2), 0, 1).tolist()

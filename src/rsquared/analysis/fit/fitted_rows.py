@@ -1,7 +1,7 @@
 """What a fit keeps of its rows, to answer questions that take another pass and so wait until they are asked."""
 
 import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property, partial
 from typing import Any
 
@@ -16,10 +16,8 @@ from rsquared.core.moments import Serial, sum_of_squares
 from rsquared.core.multipass import drive
 from rsquared.core.quantiles import Extent, quantiles
 from rsquared.engine.assess import residual_serial, weighted_residuals
-from rsquared.engine.forecast import Predictor
-from rsquared.engine.gap_filling import fold_predictors
+from rsquared.engine.forecast import ByFold, Predictor
 from rsquared.engine.passes.rows import Block, Rows
-from rsquared.engine.plans import Labeller, split
 from rsquared.errors import DataError, OptionError
 from rsquared.models.linearisation import Covariance
 from rsquared.results.predictions import Predictions
@@ -42,12 +40,10 @@ class FittedRows:
 
     def chunks(self) -> Iterator[dict[str, Any]]:
         plan = self.assessment.plan if self.assessment else None
-        rows, work = self.study.rows, partial(_per_row, self.model.actual, self.describe(), None, {})
+        rows, held_out, rss = self.study.rows, ByFold(None, {}), 0.0
         if plan is not None and plan.scored_rows is plan.rows:
-            rows = plan.rows
-            work = partial(_per_row, self.model.actual, self.describe(), plan.fold, fold_predictors(self.model, plan))
-        rss = 0.0
-        for chunk, squares in rows.stream(work):
+            rows, held_out = plan.rows, ByFold(plan.fold, self.model.fold_predictors(plan))
+        for chunk, squares in rows.stream(partial(_per_row, self.model.actual, self.describe(), held_out)):
             rss += squares
             yield _with_classes(chunk, self.model.classes) if self.model.classes else chunk
         self._check_unchanged(rss)
@@ -81,8 +77,8 @@ class FittedRows:
         """Return the rows that are scored, and how to predict them: without having seen them, if so asked and able."""
         if held_out and self.assessment:
             plan = self.assessment.plan
-            return plan.scored_rows, partial(_predicted, plan.fold, fold_predictors(self.model, plan))
-        return self.study.rows, partial(_predicted, None, {0: self.model.fitted})
+            return plan.scored_rows, ByFold(plan.fold, self.model.fold_predictors(plan)).predicted
+        return self.study.rows, ByFold(None, {0: self.model.fitted}).predicted
 
     @cached_property
     def _serial(self) -> Serial:
@@ -108,27 +104,11 @@ class FittedRows:
 
 
 def _per_row(
-    actual: Callable[[Block], Array],
-    describe: Describer,
-    fold: Labeller | None,
-    predictors: Mapping[int, Predictor],
-    block: Block,
+    actual: Callable[[Block], Array], describe: Describer, held_out: ByFold, block: Block
 ) -> tuple[dict[str, Any], float]:
-    columns: dict[str, Any] = {
-        "row": block.index + 1,
-        "actual": actual(block),
-        **describe(block),
-        "heldout": _predicted(fold, predictors, block),
-    }
-    return columns, sum_of_squares(columns["residual"], block.weights)
-
-
-def _predicted(fold: Labeller | None, predictors: Mapping[int, Predictor], block: Block) -> Array:
-    parts = [(part.chosen, predictors[k](part).predicted) for k, part in split(fold, block) if k in predictors]
-    predicted = np.full((*(parts[0][1].shape[:-1] if parts else ()), len(block)), np.nan)
-    for chosen, values in parts:
-        predicted[..., slice(None) if chosen is None else chosen] = values
-    return predicted
+    own = describe(block)
+    columns = {"row": block.index + 1, "actual": actual(block), **own, "heldout": held_out.predicted(block)}
+    return columns, sum_of_squares(own["residual"], block.weights)
 
 
 def _with_classes(columns: dict[str, Any], classes: Sequence[str]) -> dict[str, Any]:

@@ -12,6 +12,7 @@ from rsquared.analysis.validation.scoring import score
 from rsquared.core.accuracy import Accuracy
 from rsquared.core.batch import Array, Indices
 from rsquared.core.measures import r_squared, ratio
+from rsquared.design.smooths import smooth_terms
 from rsquared.engine.passes.row_filter import Piece
 from rsquared.engine.passes.rows import Block
 from rsquared.engine.plans import LeaveOneOut, Plan, ranks_of
@@ -38,17 +39,17 @@ def rival_figures(row_wise: FittedRows, heldout: HeldOut | None) -> tuple[dict[s
 
 
 def _traits(model: Model, heldout: HeldOut | None) -> Trait:
-    kind = type(model).__name__.replace("WideFactor", "LeastSquares")
     family, layout, response = model.family, model.layout, model.response
     weighted, is_glm = model.rows.scan.row_filter.weights is not None, family.name in ("binomial", "poisson", "gamma")
     method = heldout.method if heldout and heldout.n == model.n else None
-    is_regressor = kind in ("LeastSquares", "Penalised", "Estimator") and not getattr(model, "is_classifier", False)
+    has_plain_terms = not (layout.formula.groupings or smooth_terms(layout))
+    is_unshrunk = has_plain_terms and model.is_plain
     holds = {
         Trait.PREDICTIONS: family.is_linear or is_glm,
-        Trait.LEAST_SQUARES: kind == "LeastSquares",
-        Trait.REGRESSOR: is_regressor and family.is_linear,
-        Trait.GLM: kind == "Glm" and is_glm,
-        Trait.PENALISED: kind == "Penalised" and is_glm,
+        Trait.LEAST_SQUARES: is_unshrunk and family.is_linear,
+        Trait.REGRESSOR: has_plain_terms and family.is_linear and not model.is_classifier,
+        Trait.GLM: is_unshrunk and is_glm,
+        Trait.PENALISED: model.is_penalised and is_glm,
         Trait.LOGIT: family.link.name == "logit",
         Trait.PROBIT: family.link.name == "probit",
         Trait.POISSON: family.name == "poisson",

@@ -1,7 +1,7 @@
 """Which standard errors suit a fit, and the pass that gives their covariance."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
@@ -14,14 +14,13 @@ from rsquared.core.batch import Array
 from rsquared.core.covariance import LaggedProducts, outer_products, plug_in_lags
 from rsquared.core.levels import LevelSums
 from rsquared.design.groups import Grouping
-from rsquared.engine.passes.row_filter import Piece
+from rsquared.engine.codes import Codes, TimeColumn
 from rsquared.engine.passes.rows import Block, Rows
-from rsquared.engine.plans import Codes, GroupingCodes, TimeColumn
-from rsquared.errors import DataError, OptionError
+from rsquared.errors import OptionError
 from rsquared.models.base import Model
 from rsquared.models.linearisation import Covariance, Linearisation
 from rsquared.results.record import Note
-from rsquared.wording import counted, listed, quoted
+from rsquared.wording import counted, listed
 
 _FEW_CLUSTERS = 10
 _WAY_BACK = "For the textbook's, pass `--classical true`."
@@ -85,7 +84,8 @@ def choose_errors(study: Study, model: Model) -> ErrorRule:
     if asked.hc3:
         return ErrorRule("hc3")
     if asked.lags is None and (names := asked.cluster or tuple(filter(None, [settings.group]))):
-        return ErrorRule("cluster", tuple(_clusters(model.rows, name) for name in dict.fromkeys(names)))
+        flag = "--cluster" if asked.cluster else "--group"
+        return ErrorRule("cluster", tuple(Codes.learn(model.rows.scan, name, flag) for name in dict.fromkeys(names)))
     if asked.lags is not None or settings.time is not None:
         if asked.lags is not None and asked.lags >= model.n:
             raise OptionError(f"`--lags` is {asked.lags:,}, but there are only {counted(model.n, 'row')}.")
@@ -98,7 +98,7 @@ def _called_for(model: Model) -> ErrorRule:
     residuals = ResidualSample(model)
     if grouping := residuals.correlated_grouping():
         reason = f"Successive rows of one {grouping.name} have similar errors, so standard errors are clustered by it."
-        return ErrorRule("cluster", (GroupingCodes.of(grouping),), reason=Note("clustered", f"{reason} {_WAY_BACK}"))
+        return ErrorRule("cluster", (Codes.of(grouping),), reason=Note("clustered", f"{reason} {_WAY_BACK}"))
     if residuals.is_autocorrelated():
         reason = "The residuals are autocorrelated, so standard errors are Newey-West."
         return ErrorRule("newey-west", reason=Note("autocorrelated", f"{reason} {_WAY_BACK}"))
@@ -114,13 +114,6 @@ def _called_for(model: Model) -> ErrorRule:
     return ErrorRule()
 
 
-def _clusters(rows: Rows, name: str) -> Codes:
-    codes = Codes.learn(rows.scan, name)
-    if len(codes) < 2:
-        raise DataError(f"Clustered errors need at least two clusters, but {quoted(name)} has one value.")
-    return codes
-
-
 def _hc3(rule: ErrorRule, model: Model, classical: Covariance) -> Covariance:
     local = classical.linearisation
     # HC3 proper is undefined if a row has leverage 1. A default must not lose every error over that.
@@ -133,10 +126,7 @@ def _hc3(rule: ErrorRule, model: Model, classical: Covariance) -> Covariance:
 def _clustered(rule: ErrorRule, model: Model, classical: Covariance) -> Covariance:
     """Cluster one way (Liang and Zeger, 1986) or two (Cameron, Gelbach and Miller, 2011), as fixest does."""
     local, clusters = classical.linearisation, rule.clusters
-    keys: list[Callable[[Piece], Any]] = [
-        *clusters,
-        *([partial(_pairs, clusters[0], clusters[1])] if clusters[1:] else []),
-    ]
+    keys = [*clusters, *(partial(clusters[0].paired_with, second) for second in clusters[1:])]
     first, *others = (outer_products(each.sums) for each in model.rows.reduce(partial(_score_sums, local, keys)))
     meat, notes = first + others[0] - others[1] if others else first, []
     nested = _terms_within(model, clusters)
@@ -176,7 +166,7 @@ def _terms_within(model: Model, clusters: tuple[Codes, ...]) -> dict[str, range]
 
 
 def _is_within(grouping: Grouping, clusters: tuple[Codes, ...], rows: Rows) -> bool:
-    own = GroupingCodes.of(grouping)
+    own = Codes.of(grouping)
     return any(
         codes.name in (grouping.name, *grouping.columns) or own.is_within(codes, rows.scan) for codes in clusters
     )
@@ -213,10 +203,6 @@ def _newey_west(rule: ErrorRule, model: Model, classical: Covariance) -> Covaria
 _SANDWICHES = {"hc3": _hc3, "cluster": _clustered, "newey-west": _newey_west}
 
 
-def _pairs(first: Codes, second: Codes, piece: Piece) -> Any:
-    return first(piece) * len(second) + second(piece)
-
-
-def _score_sums(local: Linearisation, keys: list[Callable[[Piece], Any]], block: Block) -> tuple[LevelSums, ...]:
+def _score_sums(local: Linearisation, keys: Sequence[Any], block: Block) -> tuple[LevelSums, ...]:
     scores = local.scores(block)
     return tuple(LevelSums.of(key(block.piece), scores) for key in keys)

@@ -1,7 +1,7 @@
 """What else stands between a model and a better figure: a few costly rows, unequal spread, or too few rows."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -9,9 +9,9 @@ import numpy as np
 
 from rsquared.analysis.fit.residual_checks import ResidualSample
 from rsquared.core.batch import Array
-from rsquared.engine.forecast import Predictor
+from rsquared.engine.forecast import ByFold
 from rsquared.engine.passes.rows import Block
-from rsquared.engine.plans import Labeller, Plan, split
+from rsquared.engine.plans import Plan
 from rsquared.models.base import Model
 from rsquared.results.improve import Finding
 from rsquared.wording import counted, listed
@@ -35,7 +35,9 @@ class _Costliest:
 def costly_rows(model: Model, plan: Plan) -> Finding | None:
     """Name the rows whose held-out losses are far beyond what normal errors give, if they make a tenth of the total."""
     baseline = model.null_model(plan, offset=True) or model.mean_model(plan)
-    work = partial(_costliest, model.original, plan.fold, [each.held_out(plan) for each in (model, baseline)])
+    work = partial(
+        _costliest, model.original, [ByFold(plan.fold, each.fold_predictors(plan)) for each in (model, baseline)]
+    )
     found = plan.scored_rows.reduce(work, plan.folds)
     (n, total, null), (places, losses, nulls) = found.totals, found.rows[:, : max(int(found.totals[0]) // 20, 1)]
     usual = (total - np.cumsum(losses)) / np.maximum(n - 1 - np.arange(len(losses)), 1)
@@ -55,16 +57,9 @@ def costly_rows(model: Model, plan: Plan) -> Finding | None:
     return Finding("costly_rows", f"{message} Without {them} the figure is {without:.2f}.", without, rows)
 
 
-def _costliest(
-    model: Model, fold: Labeller | None, both: Sequence[Mapping[int, Predictor]], block: Block
-) -> _Costliest:
-    parts = [np.empty((3, 0))]
-    for k, part in split(fold, block):
-        if k in both[0]:
-            y = part.column(model.layout.response)
-            losses = [part.weighted(model.family.deviance(y, each[k](part).linear)) for each in both]
-            parts.append(np.array([part.index, *losses]))
-    rows = np.hstack(parts)
+def _costliest(model: Model, both: Sequence[ByFold], block: Block) -> _Costliest:
+    y = block.column(model.layout.response)
+    rows = np.array([block.index, *(block.weighted(model.family.deviance(y, each.linear(block))) for each in both)])
     rows = rows[:, np.isfinite(rows).all(axis=0)]
     return _Costliest.of(np.array([rows.shape[1], *rows[1:].sum(axis=1)]), rows)
 

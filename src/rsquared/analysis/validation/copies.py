@@ -1,7 +1,7 @@
 """Rows that are exact copies of other rows. Holding out one while its copy trains the model is no test."""
 
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 from scipy.special import bdtrc
@@ -9,27 +9,15 @@ from scipy.special import bdtrc
 from rsquared.analysis.study import Study
 from rsquared.core.batch import Array, Indices
 from rsquared.core.seeded import Keys, row_keys
+from rsquared.engine.codes import Codes, looked_up
 from rsquared.engine.forecast import Predictor
 from rsquared.engine.identifiers import numbers_rows
-from rsquared.engine.passes.row_filter import Piece
 from rsquared.engine.passes.rows import Block, Rows
-from rsquared.engine.plans import Codes
 from rsquared.models.base import Model
 
 MOST_ROWS = 200_000
 _MOST_TABLE_CELLS = 2_000_000
 _MATERIAL = 0.05  # the share of rows that must be copies before they sway a figure
-
-
-@dataclass(frozen=True)
-class Copies(Codes):
-    """Each row's set of copies, numbered. It stands where the codes of a grouping column would."""
-
-    index: Indices
-    codes: Indices
-
-    def __call__(self, piece: Piece) -> Indices:
-        return self.codes[np.searchsorted(self.index, piece.index)]
 
 
 @dataclass(frozen=True)
@@ -50,8 +38,9 @@ class _KeyedRows:
         inputs = np.concatenate([model.input_keys(rows) for rows in tables])
         return cls(index, inputs, y, predicted, model.df < model.n / 4)
 
+    @cached_property
     def sets(self) -> Indices:
-        """Number the rows, alike where both the inputs and the response are."""
+        """A number for each row, alike where both the inputs and the response are."""
         return np.unique(self.inputs + 5 * row_keys([self.y], len(self.y)), return_inverse=True)[1]
 
     def exceeds_chance(self) -> bool:
@@ -73,14 +62,14 @@ class _KeyedRows:
         alike = (y == np.roll(y, 1)) | (np.abs(y - predicted - np.roll(y - predicted, 1)) < step / 2)
         chance = max(alike[repeated[by_prediction]].mean(), (alike.sum() + 1) / (len(alike) + 2))
         # Where the same inputs have several responses, their own rows show how often two agree.
-        sets, pairs = self.sets(), int(repeated.sum())
+        sets, pairs = self.sets, int(repeated.sum())
         matches = np.add.reduceat(np.bincount(sets)[sets[order]] - 1, starts)
         own = matches[repeated] / (sizes * (sizes - 1.0))[repeated]
         chance = max(chance, np.where(own < 1, own, chance).mean())
         return pairs - agreeing <= (1 - chance) * pairs / 4 and bdtrc(agreeing - 1, pairs, chance) < 1e-3
 
 
-def find_copies(study: Study, model: Model) -> Copies | None:
+def find_copies(study: Study, model: Model) -> Codes | None:
     """Return the sets of copies among the model's rows, if they are many and chance cannot explain them."""
     rows, response = model.rows, model.layout.response
     if rows.count > MOST_ROWS or study.settings.frequencies is not None:
@@ -89,13 +78,13 @@ def find_copies(study: Study, model: Model) -> Copies | None:
     if (y[1:] == y[:-1]).sum() < _MATERIAL * len(y):
         return None
     keyed = _KeyedRows.of(model)
-    if not _are_many(keyed.sets()):
+    if not _are_many(keyed.sets):
         return None
     # Rows that differ in the table's other columns only look like copies to this model.
     keyed = replace(keyed, inputs=keyed.inputs + 3 * _keys_of_other_columns(study, model))
-    if not (_are_many(sets := keyed.sets()) and keyed.exceeds_chance()):
+    if not (_are_many(keyed.sets) and keyed.exceeds_chance()):
         return None
-    return Copies("", range(sets.max() + 1), keyed.index, sets)
+    return Codes("", range(keyed.sets.max() + 1), partial(looked_up, keyed.index, keyed.sets), are_copies=True)
 
 
 def copied_test_rows(model: Model, test: Rows) -> Indices:
@@ -104,8 +93,7 @@ def copied_test_rows(model: Model, test: Rows) -> Indices:
     if count + test.count > MOST_ROWS:
         return np.empty(0, np.intp)
     keyed = _KeyedRows.of(model, test)
-    sets = keyed.sets()
-    copied = np.isin(sets[count:], sets[:count])
+    copied = np.isin(keyed.sets[count:], keyed.sets[:count])
     # A test set that is all copies needs no more evidence than that some of its responses are rare.
     is_sure = copied.all() and len(np.unique(keyed.y[count:])) > max(len(copied) / 10, 10)
     return keyed.index[count:][copied & (copied.any() and (is_sure or keyed.exceeds_chance()))]
@@ -116,9 +104,8 @@ def _are_many(sets: Indices) -> bool:
 
 
 def _values(response: int, fitted: Predictor | None, block: Block) -> list[tuple[Indices, Array, Array]]:
-    predicted = (
-        np.atleast_2d(fitted(block).predicted)[-1] if fitted else np.full(len(block), np.nan)
-    )  # of the last class
+    """Of several classes, the last one's probability stands for the prediction."""
+    predicted = np.atleast_2d(fitted(block).predicted)[-1] if fitted else np.full(len(block), np.nan)
     return [(block.index, block.column(response), predicted)]
 
 

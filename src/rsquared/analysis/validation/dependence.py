@@ -7,17 +7,18 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from rsquared.analysis.study import Study
-from rsquared.analysis.validation.copies import Copies, find_copies
+from rsquared.analysis.validation.copies import find_copies
 from rsquared.analysis.validation.grouping import grouping_column
 from rsquared.analysis.validation.planning import Planner
 from rsquared.analysis.validation.row_order import RowOrder
 from rsquared.analysis.validation.scoring import PairedLosses
 from rsquared.core.batch import Kind
 from rsquared.core.moments import Steps
+from rsquared.engine.codes import Codes, TimeColumn
 from rsquared.engine.identifiers import sorting_columns
 from rsquared.engine.passes.row_filter import gaps_in
 from rsquared.engine.passes.rows import Rows
-from rsquared.engine.plans import Plan, TimeColumn
+from rsquared.engine.plans import Plan
 from rsquared.engine.series import before_fitting
 from rsquared.errors import RSquaredError
 from rsquared.models.base import Model
@@ -71,8 +72,9 @@ def find_dependence(planner: Planner, losses: PairedLosses, choosing: bool = Fal
     return Dependence()
 
 
-def _copied(planner: Planner, copies: Copies) -> Dependence:
-    found = f"{len(copies.codes) - len(copies):,} of the {len(copies.codes):,} rows are exact copies of others"
+def _copied(planner: Planner, copies: Codes) -> Dependence:
+    count = planner.study.rows.count
+    found = f"{count - len(copies):,} of the {count:,} rows are exact copies of others"
     if planner.study.settings.cv == "loo":
         return Dependence([Note("copied_rows", f"{found}, which flatters held-out figures. Drop `--cv loo`.")])
     message = (

@@ -11,19 +11,10 @@ from rsquared.core.names import folded
 from rsquared.design.design import Design
 from rsquared.design.groups import Grouping
 from rsquared.design.layout import Layout
+from rsquared.engine.codes import Codes, TimeColumn
 from rsquared.engine.passes.frequencies import WrittenOut
 from rsquared.engine.passes.rows import Rows
-from rsquared.engine.plans import (
-    Codes,
-    Forward,
-    GroupingCodes,
-    LeaveOneOut,
-    Plan,
-    RandomFolds,
-    TestSet,
-    TimeColumn,
-    ranks_of,
-)
+from rsquared.engine.plans import Forward, LeaveOneOut, Plan, RandomFolds, TestSet, ranks_of
 from rsquared.errors import DataError, LimitError, OptionError
 from rsquared.models.spec import ModelSpec
 from rsquared.wording import counted, quoted
@@ -81,12 +72,10 @@ class Planner:
         return plan
 
     def by_group(self, rows: Rows, column: str) -> Plan:
-        return self._by_units(rows, self._codes(rows, column, "--group"), f"one {column} out", f"of {column}")
+        return self._by_units(rows, Codes.learn(rows.scan, column, "--group"), f"one {column} out", f"of {column}")
 
     def by_copies(self, copies: Codes) -> Plan:
-        plan = self._by_units(self.study.rows, copies, "one out, with its copies", "with copies together")
-        plan.units_are_copies = True
-        return plan
+        return self._by_units(self.study.rows, copies, "one out, with its copies", "with copies together")
 
     def _by_units(self, rows: Rows, groups: Codes, one_out: str, in_folds: str) -> Plan:
         cv = self.study.settings.cv
@@ -99,22 +88,16 @@ class Planner:
 
     def by_grouping(self, grouping: Grouping) -> Plan:
         """Return folds of whole levels of one of a formula's groupings."""
-        groups, folds = GroupingCodes.of(grouping), min(DEFAULT_FOLDS, len(grouping))
+        groups, folds = Codes.of(grouping), min(DEFAULT_FOLDS, len(grouping))
         dealer = RandomFolds(groups, folds, self.study.settings.seed)
         return Plan(self.study.rows, "group", f"{folds} folds of {grouping.name}", folds, dealer, groups)
 
     def _given(self, rows: Rows, column: str, group: str | None) -> Plan:
-        folds = self._codes(rows, column, "--folds")
-        groups = None if group is None else self._codes(rows, group, "--group")
+        folds = Codes.learn(rows.scan, column, "--folds")
+        groups = None if group is None else Codes.learn(rows.scan, group, "--group")
         if groups is not None and not groups.is_within(folds, rows.scan):
             raise DataError(f"The folds in {quoted(column)} split a group of {quoted(group)}. Drop one of them.")
         return Plan(rows, "folds", f"{len(folds)} given folds", self._limited(len(folds)), folds, groups)
-
-    def _codes(self, rows: Rows, column: str, flag: str) -> Codes:
-        codes = Codes.learn(rows.scan, column)
-        if len(codes) < 2:
-            raise DataError(f"`{flag}` needs at least two different values, but {quoted(column)} has one.")
-        return codes
 
     def _folds(self, units: int, noun: str) -> int:
         cv = self.study.settings.cv

@@ -14,12 +14,11 @@ from rsquared.core.intervals import extrapolation_loss
 from rsquared.core.losses import Gap
 from rsquared.core.measures import r_squared
 from rsquared.engine.assess import Assessment, assess, squared_errors
-from rsquared.engine.forecast import Forecast, Predictor
-from rsquared.engine.gap_filling import fold_predictors
+from rsquared.engine.codes import Codes
+from rsquared.engine.forecast import ByFold, Forecast
 from rsquared.engine.passes.rows import Block, Rows
-from rsquared.engine.plans import Codes, Forward, GroupingCodes, Labeller, Plan, split
+from rsquared.engine.plans import Forward, Plan
 from rsquared.engine.series import previous_value_error
-from rsquared.engine.units import UnitLabels
 from rsquared.models.base import Model
 from rsquared.results.heldout import HeldOut
 
@@ -83,8 +82,8 @@ class PairedLosses:
         if not families or self.assessment.losses is None:
             return {}
         plan, response = self.plan, self.models[0].layout.response
-        predictors = [fold_predictors(model, plan) for model in self.models]
-        work = partial(_outcomes, families, predictors, plan.fold, response, self.assessment.response.count)
+        held_out = [ByFold(plan.fold, model.fold_predictors(plan)) for model in self.models]
+        work = partial(_outcomes, families, held_out, response, self.assessment.response.count)
         return plan.scored_rows.reduce(work, plan.folds) or {}
 
     def gap(self, challenger: int, reference: int, columns_apart: float) -> Gap:
@@ -98,7 +97,7 @@ class PairedLosses:
         columns = self.models[model].interval_columns(mse)
         if self.baseline is not None:
             return columns - (self.baseline.df - 1)
-        return columns if isinstance(self.plan.unit, Codes) else columns + self.models[model].shrunken_df
+        return columns if self.plan.groups else columns + self.models[model].shrunken_df
 
     @property
     def _first_ranking(self) -> int:
@@ -106,7 +105,7 @@ class PairedLosses:
 
     def _against_baseline(self, model: int, first: int) -> HeldOut:
         assessment, plan, own, baseline = self.assessment, self.plan, first + model, first + len(self.models)
-        group = plan.unit.name if isinstance(plan.unit, Codes) else None
+        group = plan.groups.name if plan.groups else None
         record = partial(HeldOut, method=plan.method, description=plan.description, group=group or None)
         if assessment.losses is None:
             return record(n=0, r2=math.nan, low=math.nan, high=math.nan, rmse=math.nan, predicted_r2=math.nan)
@@ -157,7 +156,7 @@ def _extrapolation_loss(rows: Rows, model: Model) -> float:
 def _score_within(plan: Plan, model: Model, effects: Model, has_deviance: bool) -> PairedLosses:
     """Score a model against its absorbed effects alone. The rows of a level share its error, so they count as one."""
     largest = max(model.layout.absorbed, key=len)
-    units = UnitLabels(GroupingCodes.of(largest), len(largest)) if len(largest) >= _FEWEST_UNITS else None
+    units = Codes.of(largest) if len(largest) >= _FEWEST_UNITS else None
     if not has_deviance:
         return PairedLosses(assess(plan, [model, effects], units=units), [model], False, effects)
     loss = partial(_with_deviances, [model.family] * 2, model.layout.response)
@@ -185,19 +184,9 @@ def _with_deviances(families: Sequence[Family], response: int, block: Block, for
 
 
 def _outcomes(
-    families: Mapping[int, Family],
-    predictors: Sequence[Mapping[int, Predictor]],
-    fold: Labeller | None,
-    response: int,
-    all_rows: int,
-    block: Block,
+    families: Mapping[int, Family], held_out: Sequence[ByFold], response: int, all_rows: int, block: Block
 ) -> dict[int, OutcomesByOdds] | None:
-    linear = np.full((len(predictors), len(block)), np.nan)
-    for k, part in split(fold, block):
-        if k in predictors[0]:
-            linear[:, slice(None) if part.chosen is None else part.chosen] = [
-                each[k](part).linear for each in predictors
-            ]
+    linear = np.array([each.linear(block) for each in held_out])
     scored = ~np.isnan(linear).any(axis=0)
     y, weights = block.column(response)[scored], None if block.weights is None else block.weights[scored]
     log_odds = {at: family.link.log_odds(linear[at, scored]) for at, family in families.items()}

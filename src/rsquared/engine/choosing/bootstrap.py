@@ -5,18 +5,16 @@ replacement, so with no more rows than bins this is the ordinary bootstrap. Rows
 """
 
 import math
-from collections.abc import Callable
 from functools import partial
 
 import numpy as np
 
-from rsquared.core.batch import Array, Indices
-from rsquared.core.multipass import drive
-from rsquared.core.quantiles import Extent, ranked
+from rsquared.core.batch import Indices
 from rsquared.core.seeded import uniform
+from rsquared.engine.codes import Codes, Labeller, TimeColumn
 from rsquared.engine.passes.row_filter import Piece
 from rsquared.engine.passes.rows import Rows
-from rsquared.engine.plans import Codes, Labeller, Plan, block_of, ranks_of
+from rsquared.engine.plans import Plan, ranks_of
 
 MOST_BINS = 500
 
@@ -29,13 +27,10 @@ def random_bins(rows: Rows, groups: Codes | None, seed: int) -> Plan:
     return _bins(rows, unit if units <= MOST_BINS else partial(_scattered, unit, seed), min(units, MOST_BINS))
 
 
-def blocks_in_time(rows: Rows, time: Callable[[Piece], Array]) -> Plan:
+def blocks_in_time(rows: Rows, time: TimeColumn) -> Plan:
     """Make about √n runs of √n rows, so that both grow with the data (Carlstein, 1986)."""
-    extent = rows.scan.reduce(lambda piece: Extent.of(time(piece)))
-    count = min(math.isqrt(extent.count), MOST_BINS)
-    ends = [extent.count * (block + 1) // count - 1 for block in range(count)]
-    last_times = np.unique(drive(ranked(time, extent, ends), rows.scan.reduce))
-    return _bins(rows, partial(block_of, time, last_times), len(last_times))
+    runs = time.runs(rows.scan, min(math.isqrt(rows.count), MOST_BINS))
+    return _bins(rows, runs, len(runs))
 
 
 def _bins(rows: Rows, bin_of: Labeller, count: int) -> Plan:

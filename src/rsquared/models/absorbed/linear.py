@@ -121,7 +121,7 @@ class Absorbed(Model):
 
     def fold_notes(self, plan: Plan) -> Iterator[Note]:
         columns = {name for grouping in self.layout.absorbed for name in grouping.columns}
-        if plan.method == "group" and (name := getattr(plan.unit, "name", "")) in columns:
+        if plan.method == "group" and plan.groups and (name := plan.groups.name) in columns:
             mixed = self.layout.formula.with_random_intercepts(self.layout.formula.absorbed)
             reason = f"An absorbed effect says nothing about a new {name}"
             yield Note("new_groups", f'{reason}. To judge on new ones, fit the mixed model "{mixed}".')

@@ -15,8 +15,9 @@ from rsquared.core.levels import LevelSums
 from rsquared.core.multipass import Passes, drive
 from rsquared.core.quantiles import Extent
 from rsquared.design.layout import Layout
+from rsquared.engine.forecast import ByFold
 from rsquared.engine.passes.rows import Block, Rows
-from rsquared.engine.plans import Plan, split
+from rsquared.engine.plans import Plan
 from rsquared.engine.training_rows import restricted
 from rsquared.errors import DataError
 from rsquared.models.absorbed.linear import Absorbed, AbsorbedFit
@@ -99,7 +100,7 @@ class AbsorbedPoisson(GroupedGlm, Absorbed):
     @remembered
     def _count_misses(self, plan: Plan) -> int:
         """Count the held-out rows that were predicted to be 0 and are not. Each has an infinite deviance."""
-        work = partial(_misses, self.layout.response, plan.fold, self.held_out(plan))
+        work = partial(_misses, self.layout.response, ByFold(plan.fold, self.held_out(plan)))
         return plan.scored_rows.reduce(work, plan.folds)
 
     def fold_notes(self, plan: Plan) -> Iterator[Note]:
@@ -207,6 +208,5 @@ def _start(predictor: AbsorbedPredictor | None) -> Array | None:
     return predictor.coefficients if predictor and _drift(predictor) is None else None
 
 
-def _misses(response: int, fold: Any, predictors: Any, block: Block) -> int:
-    parts = ((predictors[k](part).linear, part.column(response)) for k, part in split(fold, block) if k in predictors)
-    return sum(int(((linear == _ZERO) & (y > 0)).sum()) for linear, y in parts)
+def _misses(response: int, held_out: ByFold, block: Block) -> int:
+    return int(((held_out.linear(block) == _ZERO) & (block.column(response) > 0)).sum())

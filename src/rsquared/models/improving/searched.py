@@ -11,7 +11,6 @@ from rsquared.core.families import Family
 from rsquared.core.solve import Solution
 from rsquared.engine.assess import weighted_residuals
 from rsquared.engine.forecast import Forecast, Predictor
-from rsquared.engine.gap_filling import fold_predictors
 from rsquared.engine.passes.progress import progress
 from rsquared.engine.passes.rows import Block
 from rsquared.engine.plans import Forward, Plan, TestSet
@@ -93,7 +92,7 @@ class Searched(Model):
     def held_out(self, plan: Plan) -> Mapping[int, Predictor]:
         if isinstance(plan, TestSet):
             return {0: self.fitted} if self.found else self.start.held_out(plan)
-        predictors = dict(fold_predictors(self.start, plan))
+        predictors = dict(self.start.fold_predictors(plan))
         with progress("Searching without each fold", plan.folds) as report:
             for k, training, _ in self.pool.sample.splits(plan):
                 search = self._search_on(training)
