@@ -527,3 +527,13 @@ def test_dates_a_day_out_are_found_by_the_one_index_of_several_that_fits():
     indexes = {"Wild": prices(noise(0.04, seed=1)), "Index": INDEX, "Calm": prices(noise(0.001, seed=2))}
     row = row_of(TRACKER.shift().dropna(), indexes)
     assert (row.index, row.r2) == ("Index", pytest.approx(r2_of(TRACKER[:-1], INDEX)))
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_a_negative_loading_on_the_market_never_passes(sign):
+    size = noise(0.003, seed=3)
+    fund, factors = prices(sign * MARKET - size), {"SMB": prices(size), "Mkt-RF": INDEX}
+    for result in (rs.track(fund, factors=each, min_r2=70) for each in (factors, INDEX)):
+        assert result.results[0].r2 > 0.8
+        assert result.results[0].keep is (sign > 0)
+        assert ("moves the opposite way" in prose(result)) is (sign < 0)

@@ -159,6 +159,7 @@ class Tracked(Record):
     style: StyleFit | None = None
     rolling: Rolling | None = None
     trend: Trend | None = None
+    _inverse: bool = field(default=False, repr=False)  # its beta, market loading or trend is negative
     # Worked out again when called, so that a large screen does not hold every return.
     _pairs: Callable[[], ReturnPairs] | None = field(default=None, repr=False, compare=False)
 

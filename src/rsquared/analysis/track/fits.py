@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from rsquared.analysis.track.lookup import is_excess
 from rsquared.analysis.track.performance import recent_r2, returns_against
 from rsquared.analysis.track.sample import ReturnSample, is_flat
 from rsquared.core.batch import Array
@@ -43,6 +44,7 @@ def index_fit(sample: ReturnSample) -> BenchmarkFit:
         "adj_r2": adjusted(line.r2, len(x), 2),
         "correlation": line.correlation,
         "beta": line.slope,
+        "_inverse": line.slope < 0,
         "beta_se": line.slope_se,
         "alpha": line.intercept,
         "alpha_se": line.intercept_se,
@@ -80,8 +82,10 @@ def factor_fit(sample: ReturnSample, lags: int | None) -> BenchmarkFit:
     r2, fitted, alpha = r_squared(solution.rss, summary.squares(x.shape[1])), solution.predict(x), loadings[0]
     line = fit_line(y, fitted, slopes=solution.rank - 1)
     model = FactorFit(sample.aligned.frequency.word, *sample.extent, r2, adjusted(r2, n, solution.rank), lags, loadings)
+    markets = (each for each in loadings[1:] if len(sample.xs) == 1 or is_excess(each.term))
     figures = {"factors": model, "r2": r2, "low": line.low, "high": line.high, "adj_r2": model.adj_r2}
-    return BenchmarkFit(figures | {"alpha": alpha.estimate, "alpha_se": alpha.se}, fitted - alpha.estimate)
+    figures |= {"alpha": alpha.estimate, "alpha_se": alpha.se, "_inverse": any(each.estimate < 0 for each in markets)}
+    return BenchmarkFit(figures, fitted - alpha.estimate)
 
 
 def style_fit(sample: ReturnSample) -> BenchmarkFit:
@@ -111,6 +115,7 @@ def trend_fit(sample: ReturnSample, window: int, log: bool) -> BenchmarkFit:
     direction = "flat" if math.isnan(r2[-1]) or not slope[-1] else "up" if slope[-1] > 0 else "down"
     figures = {
         "r2": float(r2[-1]),
+        "_inverse": direction == "down",
         "rolling": Rolling(window, aligned.frequency.labels(aligned.days[window - 2 :]), r2, slope),
         "trend": Trend(float(slope[-1]), direction, level, float(np.mean(r2 > level))),
     }

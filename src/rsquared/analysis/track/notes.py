@@ -88,7 +88,7 @@ def on_sample(name: str, sample: ReturnSample, dates: DateRange) -> Iterator[Tra
 def on_figures(row: Tracked, options: TrackOptions) -> Iterator[TrackFinding]:
     codes = {
         "low_r2": row.band == "low" and (row.index or row.factors),
-        "inverse": row.band != "low" and row.beta < 0,
+        "inverse": row._inverse and row.band in ("high", "average"),
         "different_units": row.index and row.r2 > 0.1 and not 1 / 50 < abs(row.beta) / math.sqrt(row.r2) < 50,
         "no_window": options.window and row.rolling is None,
         "flat_window": row.rolling and np.isnan(row.rolling.r2).any(),

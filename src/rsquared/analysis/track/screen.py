@@ -135,8 +135,7 @@ class _AssetScorer:
         """R² has no sign, so an asset that moves against its index, or a falling price, is never kept."""
         if self.options.min_r2 is None:
             return None
-        slope = figures["trend"].slope if "trend" in figures else figures.get("beta", 0)
-        return "r2" in figures and figures["r2"] >= self.options.min_r2 - _ROUNDING and slope >= 0
+        return figures.get("r2", math.nan) >= self.options.min_r2 - _ROUNDING and not figures.get("_inverse")
 
     def _fits(self, asset: Basket) -> Iterator[tuple[ReturnSample, BenchmarkFit]]:
         """Fit each model on its own dates, so that a short factor file does not cut the index's history."""

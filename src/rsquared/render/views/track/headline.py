@@ -23,8 +23,8 @@ def headline(result: Track, rows: list[Tracked]) -> str:
     else:
         bands = Counter(row.band for row in rows)
         spread = listed(f"{band} for {bands[band]:,}" for band in BANDS if bands[band])
-        best = next((row for row in rows if not row.beta < 0), rows[0])
-        verb = "moves against" if best.beta < 0 else "follows"
+        best = next((row for row in rows if not row._inverse), rows[0])
+        verb = "moves against" if best._inverse else "follows"
         answer = f"{best.asset} {verb} {benchmark_of([best])} most closely, with an R² of {score_of(best.r2).text}."
         answer += f"{_latest(best)} Of the {counted(len(rows), 'asset')}, R² is {spread}."
     closets = [row.asset for row in rows if row.fee and row.fee.closet_indexer]
@@ -54,7 +54,7 @@ def _about_one(result: Track, row: Tracked, caveats: str) -> str:
     within = "" if math.isnan(row.low) else f"95% interval {interval_of(row)}; "
     score = score_of(row.r2, result.min_r2).text
     said = f"{row.asset} has an R² of {score} against {benchmark_of([row])} ({within}{row.band}).{caveats}"
-    if row.beta < 0 and (row.band != "low" or row.r2 >= (result.min_r2 or 1)):
+    if row._inverse and (row.band != "low" or row.r2 >= (result.min_r2 or 1)):
         said += " But it moves the opposite way" + ("." if result.min_r2 is None else ", so it is not kept.")
     elif result.min_r2:
         said += f" It {'reaches' if row.keep else 'is below'} {100 * result.min_r2:g}."
