@@ -126,7 +126,7 @@ class Result(Record):
         >>> [(row.code, round(row.value, 2)) for row in rivals[:3]]
         [('r2', -1.95), ('adj_r2', -1.95), ('r2_uncentered', 0.71)]
         """
-        from rsquared.render.rivals import explain
+        from rsquared.render.views.rivals import explain
 
         return explain(self)
 

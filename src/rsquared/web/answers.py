@@ -67,7 +67,7 @@ def _table(job: Job) -> Iterator[Event]:
     elif "ticking" in job.form:
         text = ticks.with_ticks(ticks.understood(text, table, data, options), job.form.get("tick", []))
     formula = ticks.understood(text, table, data, options)
-    model, response = questions.model_text(job, text), ticks.response_columns(formula)
+    model, response = questions.model_text(job, text), ticks.columns_in([formula.response])
     yield {"formula": text, "model": model, "response": response, "ticked": ticks.ticked_columns(formula)}
     yield from _report(job, questions.about_model(job, text))
 

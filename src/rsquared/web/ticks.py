@@ -40,13 +40,9 @@ def understood(text: str, table: Inspection, data: str, options: Mapping[str, An
     return replace(formula, terms=[term for term in formula.terms if term[0] not in formula.gap_marks])
 
 
-def response_columns(formula: Formula) -> list[str]:
-    return _columns_in([formula.response])
-
-
 def ticked_columns(formula: Formula) -> list[str]:
     """List the table's columns that the predictors use, looking inside calls such as lag(x)."""
-    inside = {node.value: _columns_in([node]) for node in formula.computed}
+    inside = {node.value: columns_in([node]) for node in formula.computed}
     return list(dict.fromkeys(column for name in formula.predictor_columns() for column in inside.get(name, [name])))
 
 
@@ -55,20 +51,20 @@ def with_ticks(formula: Formula, ticked: Sequence[str]) -> str:
     allowed = set(ticked)
 
     def kept(terms: list[tuple[Node, ...]]) -> list[tuple[Node, ...]]:
-        return [term for term in terms if allowed.issuperset(_columns_in(term))]
+        return [term for term in terms if allowed.issuperset(columns_in(term))]
 
     random = [replace(each, terms=kept(each.terms)) for each in formula.random if allowed.issuperset(each.grouping)]
     rest = replace(
         formula,
         terms=kept(formula.terms),
-        offsets=[offset for offset in formula.offsets if allowed.issuperset(_columns_in([offset]))],
+        offsets=[offset for offset in formula.offsets if allowed.issuperset(columns_in([offset]))],
         absorbed=[grouping for grouping in formula.absorbed if allowed.issuperset(grouping)],
         random=[each for each in random if each.effects],
     )
-    used = {*response_columns(rest), *ticked_columns(rest)}
+    used = {*columns_in([rest.response]), *ticked_columns(rest)}
     added = [(Node("name", name, 0),) for name in ticked if name not in used]
     return replace(rest, terms=[*rest.terms, *added]).expanded
 
 
-def _columns_in(nodes: Iterable[Node]) -> list[str]:
+def columns_in(nodes: Iterable[Node]) -> list[str]:
     return [each.value for node in nodes for each in node.walk() if each.kind == "name" and not each.meaning]

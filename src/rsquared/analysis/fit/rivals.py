@@ -24,7 +24,7 @@ _SKLEARN_FOLDS = 5
 
 
 def rival_figures(row_wise: FittedRows, heldout: HeldOut | None) -> tuple[dict[str, float], Trait]:
-    """Return the figures that a model's own record lacks, by the codes of `render.rivals`, and the fit's traits."""
+    """Return the figures that a model's own record lacks, by the codes of `render.views.rivals`, and its traits."""
     model, traits = row_wise.model, _traits(row_wise.model, heldout)
     if model.classes:  # probabilities of several classes have no correlation with the response
         return {}, Trait(0)

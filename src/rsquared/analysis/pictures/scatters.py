@@ -63,9 +63,8 @@ class _PointSummary:
         if x.count > _FEW:
             least = np.partition(points.extremeness, -_NAMED)[-_NAMED]
             points = points.take(np.flatnonzero(points.extremeness >= least))
-        return cls(
-            x, y, binary, _most_extreme(np.array([points.x, points.y, points.index, points.extremeness]), x.count)
-        )
+        columns = np.array([points.x, points.y, points.index, points.extremeness])
+        return cls(x, y, binary, _most_extreme(columns, x.count))
 
     def __add__(self, other: "_PointSummary") -> "_PointSummary":
         x = self.x + other.x

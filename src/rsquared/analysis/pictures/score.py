@@ -5,7 +5,7 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from rsquared.analysis.pictures.scatters import Points, PointsOf, against_predictions, scatters
+from rsquared.analysis.pictures.scatters import Points, against_predictions, scatters
 from rsquared.core.moments import sum_of_squares
 from rsquared.engine.passes.row_filter import Piece
 from rsquared.engine.passes.scan import Scan
@@ -30,14 +30,13 @@ class ScorePictures:
 
     @cached_property
     def _scatters(self) -> dict[str, Scatter]:
-        points = partial(_points, self.names)
-        if not math.isclose(self.scan.reduce(partial(_squares, points)), self.rss, rel_tol=1e-6):
+        if not math.isclose(self.scan.reduce(partial(_squares, self.names)), self.rss, rel_tol=1e-6):
             raise DataError("The data has changed since it was scored. Score it again.")
-        return scatters(self.scan.reduce, points)
+        return scatters(self.scan.reduce, partial(_points, self.names))
 
 
-def _squares(points: PointsOf, piece: Piece) -> float:
-    return sum_of_squares(points(piece)["residuals"].y)
+def _squares(names: tuple[str, str], piece: Piece) -> float:
+    return sum_of_squares(_points(names, piece)["residuals"].y)
 
 
 def _points(names: tuple[str, str], piece: Piece) -> dict[str, Points]:

@@ -23,7 +23,7 @@ def grouped_charts(result: Fit) -> Charts:
     each = [(row.grouping, row.term) for row in result.random_effects] or [(r.grouping, "") for r in result.absorbed]
     for at, (grouping, term) in enumerate(each[:_MOST_CHARTS]):
         kind = f"effects:{grouping}" if term in ("", "(Intercept)") else f"effects:{grouping}:{term}"
-        found[kind if at else "effects"] = partial(_effects, result, effects, grouping, term)
+        found[kind if at else "effects"] = partial(_effects, effects, grouping, term)
     return found
 
 
@@ -51,7 +51,7 @@ def _mixed_r2(result: Fit) -> Chart:
     return estimates_chart(estimates, f"{caption} Lines are 95% intervals.")
 
 
-def _effects(result: Fit, effects: Any, grouping: str, term: str) -> Chart:
+def _effects(effects: Any, grouping: str, term: str) -> Chart:
     table = effects().filter(grouping=grouping, **({"term": term} if term else {})).sort("estimate", descending=True)
     values = table["estimate"].to_numpy()
     margins = 1.96 * table["se"].to_numpy() if term else np.full(len(values), np.nan)

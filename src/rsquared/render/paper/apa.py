@@ -111,7 +111,7 @@ def _errors(errors: str | None, cluster: list[str], lags: int | None = None) -> 
 def _comparison(result: Comparison) -> str:
     result = on_its_measure(result)
     chosen = result.models[result.recommended]
-    steps = [_step(result, *pair) for pair in pairwise(result.models)]
+    steps = [_step(*pair) for pair in pairwise(result.models)]
     among = f"Of {len(result.models)} models of {result.response} (N = {result.n:,}), {chosen.label} was preferred"
     if chosen.heldout and chosen.heldout.method == "given":
         return f"{among}, R² = {_with_interval(chosen.heldout.r2, chosen.heldout.low, chosen.heldout.high)}."
@@ -121,7 +121,7 @@ def _comparison(result: Comparison) -> str:
     return f"{among}, {measure_of(result)} = {bare(chosen.r2)}{adjusted}.{_held_out(chosen.heldout)}{tests}"
 
 
-def _step(result: Comparison, before: ComparedModel, after: ComparedModel) -> str:
+def _step(before: ComparedModel, after: ComparedModel) -> str:
     if not math.isnan(after.lr):
         test = f"χ²({abs(after.df_change):.0f}) = {fixed(after.lr, 2).text}, {_p(after.lr_p)}"
         return f" From {before.label} to {after.label}, {test}."

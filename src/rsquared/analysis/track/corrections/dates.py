@@ -86,7 +86,7 @@ def _best_stamping(series: Series, others: Sequence[Series], is_asset: bool) -> 
     if abs(as_read.r) < 0.998:
         for stamping in _ways(series, is_asset) if as_read.n else [Stamping.PERIOD_END]:
             fit = closeness(restamped(series, stamping, others), others)
-            if fit.z > best.z + 0.05 and fit.beats(as_read) and _is_credible(series, stamping, fit, as_read):
+            if fit.z > best.z + 0.05 and fit.beats(as_read) and _is_credible(series, fit, as_read):
                 best, winner = fit, stamping
     return winner if best.beats(NO_FIT) else None
 
@@ -105,7 +105,7 @@ def _ways(series: Series, is_asset: bool) -> Iterator[Stamping]:
         yield from (Stamping.DAY_EARLIER, Stamping.DAY_LATER)
 
 
-def _is_credible(series: Series, stamping: Stamping, fit: Closeness, as_read: Closeness) -> bool:
+def _is_credible(series: Series, fit: Closeness, as_read: Closeness) -> bool:
     if not as_read.n:
         # The closes fall on different days. Moving them together is right only if the dates opened their periods.
         days, frequency = series.days, series.frequency
