@@ -97,6 +97,10 @@ IN_R = {
         "glmnet",
         "glmnet::glmnet(cbind(d$x, {z}), d${y}, {family}, {dw}, {o}, lambda = 0, thresh = 1e-12)$dev.ratio",
     ),
+    "caret's postResample": ("caret", "caret::postResample({fitted}, d${y})[['Rsquared']]"),
+    "caret's postResample of these predictions": ("caret", "caret::postResample(c{held_out}, d${y})[['Rsquared']]"),
+    "yardstick's rsq": ("yardstick", "yardstick::rsq_vec(d${y} + 0, as.vector({fitted}))"),
+    "olsrr": ("olsrr", "olsrr::ols_pred_rsq(lm({formula}, d))"),
     "rms's lrm": ("rms", "rms::lrm({formula}, d)$stats['R2']"),
     "easystats' r2": ("performance", "performance::r2(glm({formula}, {family}, d))[[1]]"),
     "easystats' r2_mckelvey": ("performance", "performance::r2_mckelvey(glm({formula}, {family}, d))"),
@@ -111,7 +115,10 @@ def test_r_prints_what_it_is_credited_with(tmp_path):
         words = {"formula": f"{y} ~ {terms}", "y": y, "family": f"{family.replace('gamma', 'Gamma')}('{link}')"}
         words |= {"w": weights or "NULL", "dw": f"d${weights}" if weights else "NULL"}
         words |= {"o": "d$o", "z": "0"} if "offset" in terms else {"o": "NULL", "z": "d$z"}
-        for tool, code, value in claims(ours(y, family, link, terms, weights)):
+        fit = ours(y, family, link, terms, weights)
+        words["fitted"] = "fitted(glm({formula}, {family}, d))".format(**words)
+        words["held_out"] = "(" + ",\n".join(map(str, fit.heldout_predictions.tolist())) + ")"
+        for tool, code, value in claims(fit):
             if tool in IN_R:
                 package, call = IN_R[tool]
                 call = call.format(**words, figure="adj.r.squared" if code.startswith("adj") else "r.squared")
