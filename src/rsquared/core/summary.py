@@ -1,8 +1,10 @@
 """All that least squares needs to know about some rows, in a size that does not depend on their number."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import Self
 
 import numpy as np
 
@@ -46,6 +48,13 @@ class Summary:
         if weights is not None:
             rows *= np.sqrt(weights)[:, None]
         return cls(len(y), shift, triangular(rows))
+
+    @classmethod
+    def of_moments(cls, moments: Moments) -> Self:
+        """Return the summary of one column."""
+        root = math.sqrt(moments.weight)
+        factor = np.array([[root, root * moments.excess], [0, math.sqrt(moments.squares)]])
+        return cls(moments.count, np.array([moments.shift]), factor)
 
     def __add__(self, other: "Summary") -> "Summary":
         heavier, lighter = (self, other) if self.weight >= other.weight else (other, self)

@@ -90,6 +90,8 @@ class TuningFolds:
 
 
 class NestedFolds:
+    is_checked = False  # the response is known to be within the family's range
+
     def __init__(self, rows: Rows, layout: Layout, plan: Plan | None, tuning: TuningFolds | None) -> None:
         self.rows, self.layout, self.plan, self.tuning = rows, layout, plan, tuning
         self._label = partial(_cell_of, plan.fold if plan else None, tuning.fold if tuning else None)
@@ -105,10 +107,9 @@ class NestedFolds:
     @cached_property
     def summaries(self) -> dict[int, WideSummary]:
         """Of the columns, and the response less any offset."""
-        summaries = dict(sorted(self.reduce(partial(each_cell, _summary), self._parts).items()))
-        self._whole = pooled(list(summaries.values()))
+        self.summaries = dict(sorted(self.reduce(partial(each_cell, _summary), self._parts).items()))
         checked(self._whole)
-        return summaries
+        return self.summaries
 
     @cached_property
     def responses(self) -> dict[int, Moments]:
@@ -122,9 +123,19 @@ class NestedFolds:
         self.responses = dict(sorted(responses.items()))
         return Observations.joined(parts) if parts else None
 
+    def of_response_alone(self) -> "NestedFolds":
+        """Return the same cells for a model with no columns or offset, which then needs no pass of its own."""
+        folds = NestedFolds(self.rows, self.layout.without_terms(offset=False), self.plan, self.tuning)
+        folds.responses, folds.is_checked = self.responses, True
+        folds.summaries = {cell: WideSummary.of_moments(moments) for cell, moments in self.responses.items()}
+        return folds
+
     def summary(self, chosen: CellSet) -> WideSummary:
-        summaries = self.summaries
-        return pooled([summaries[cell] for cell in chosen]) if chosen else self._whole
+        return pooled([self.summaries[cell] for cell in chosen]) if chosen else self._whole
+
+    @cached_property
+    def _whole(self) -> WideSummary:
+        return pooled(list(self.summaries.values()))
 
     def response(self, chosen: CellSet) -> Moments:
         return merged(self.responses[cell] for cell in chosen or self.responses)

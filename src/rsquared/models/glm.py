@@ -104,7 +104,7 @@ class Glm(LikelihoodModel):
 
     def _check_response(self, stride: int = 0) -> Observations | None:
         """Refuse a response that the family cannot fit. The same pass takes one row in `stride` for a pilot fit."""
-        if self.family.is_linear:
+        if self.family.is_linear or self.folds.is_checked:
             return None
         sample = self.folds.survey(partial(check_range, self.layout, self.family), stride)
         if not has_variety(self.folds, self.family, None):
@@ -171,19 +171,24 @@ class Glm(LikelihoodModel):
         return self._predictor_of(result, cells)
 
     def mean_model(self, plan: Plan) -> Model:
-        return Glm(plan.rows, self.layout.without_terms(offset=False), GAUSSIAN, plan)
+        return self._without_terms(GAUSSIAN, plan, offset=False)
 
     def null_model(self, plan: Plan | None, offset: bool) -> Model | None:
         return None if self.family.is_linear else self._intercept_only(plan, offset)
 
     def _intercept_only(self, plan: Plan | None, offset: bool) -> "Glm":
         """The null model's deviance is measured with this model's shape, as fitted to the same rows."""
-        rows, family = plan.rows if plan else self.rows, self.fitted.family.held()
-        null = Glm(rows, self.layout.without_terms(offset), family, plan)
-        if plan is not None and family.has_shape:
+        null = self._without_terms(self.fitted.family.held(), plan, offset)
+        if plan is not None and null.family.has_shape:
             self.held_out(plan)
             null._given_families = self._fitted_families[plan]
         return null
+
+    def _without_terms(self, family: Family, plan: Plan | None, offset: bool) -> "Glm":
+        model = Glm(plan.rows if plan else self.rows, self.layout.without_terms(offset), family, plan)
+        if plan is self.folds.plan and model.layout.offset is None and "result" in vars(self):
+            model.folds = self.folds.of_response_alone()
+        return model
 
     # Figures on the training rows.
 

@@ -136,7 +136,7 @@ class PairedLosses:
 
 def score(plan: Plan, *models: Model) -> PairedLosses:
     """Make the pass that scores the models, which all forecast the same response."""
-    mean, null = models[0].mean_model(plan), shared_null_model(models, plan)
+    null, mean = shared_null_model(models, plan), models[0].mean_model(plan)
     if null is None:
         # Adjusted R²'s interval needs the training losses, and gathering them now saves a pass.
         training = len(models) == 1 and models[0].leaves_one_out and plan.method not in ("time", "test")
