@@ -11,9 +11,9 @@ from references import assert_close
 
 import rsquared as rs
 from rsquared.core.absorbing import equations
-from rsquared.core.absorbing.singletons import without_singletons
 from rsquared.engine import training_rows
 from rsquared.models import absorbed
+from rsquared.models.absorbed.idle_rows import without_singletons
 
 
 def panel(seed=0, n=240, levels=(20, 6, 4)):

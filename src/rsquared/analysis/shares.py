@@ -9,16 +9,14 @@ import numpy as np
 
 from rsquared.analysis.study import Study
 from rsquared.analysis.validation.planning import plan_for
-from rsquared.analysis.validation.validating import Validation, validate
+from rsquared.analysis.validation.validating import validate
 from rsquared.core import shapley
 from rsquared.core.batch import Array, Mask
 from rsquared.core.measures import ratio
 from rsquared.core.subsets.terms import Terms
-from rsquared.engine.choosing import bootstrap
+from rsquared.engine.choosing.bootstrap import bootstrap_bins
 from rsquared.engine.choosing.candidates import Candidates
-from rsquared.engine.codes import Codes
 from rsquared.engine.passes.progress import progress
-from rsquared.engine.plans import Forward, Plan
 from rsquared.errors import DataError, FormulaError, LimitError, OptionError
 from rsquared.models.base import Model
 from rsquared.models.spec import ModelSpec
@@ -57,7 +55,8 @@ def share_out(study: Study, spec: ModelSpec, together: Together, samples: int) -
     bounds: Sequence[Sequence[float | None]] = [(None, None)] * len(terms)
     notes, resampled = [*study.notes(), *_notes(model, gains, errors)], None
     if samples:
-        bins, resampled = _bins(study, validation)
+        used = validation.losses.plan if validation.losses else None
+        bins, resampled = bootstrap_bins(study.rows, used, study.settings.group, seed)
         bounds = np.quantile(gains.resampled(bins, shares, samples, seed), [0.025, 0.975], axis=0).T.tolist()
         if bins.folds < _FEW_BINS:
             notes.append(Note("few_units", f"With only {bins.folds} {resampled}, the intervals are too narrow."))
@@ -131,16 +130,6 @@ def _shares(gains: TermGains, seed: int) -> tuple[Array, Array]:
         for estimate in shapley.sampled_shares(gains.in_orders, gains.terms, seed, gains.work_of_a_pair):
             report(estimate.done)
     return estimate.shares, estimate.margins
-
-
-def _bins(study: Study, validation: Validation) -> tuple[Plan, str]:
-    if validation.losses and isinstance(plan := validation.losses.plan, Forward):
-        return bootstrap.blocks_in_time(plan.rows, plan.time), "blocks of time"
-    group = study.settings.group
-    groups = None if group is None else Codes.learn(study.rows.scan, group)
-    return bootstrap.random_bins(
-        study.rows, groups, study.settings.seed
-    ), "rows" if group is None else f"groups of {group}"
 
 
 def _share(

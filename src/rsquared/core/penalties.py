@@ -45,6 +45,11 @@ class Shrinker:
     weight: float
     is_tuning: bool
 
+    @property
+    def divisors(self) -> Array:
+        """The scales, but infinite for a constant column."""
+        return np.where(self.scales > 0, self.scales, np.inf)
+
     def strengths(self, summary: Summary, per_decade: int) -> Array:
         """Return a falling grid, from a strength that leaves no slope, or next to none, to one that hardly matters."""
         columns, y = self._scaled(summary)
@@ -72,9 +77,9 @@ class Shrinker:
         if not self.l1_ratio:
             left, values, right = np.linalg.svd(columns, full_matrices=False)
             values[values < 1e-13 * values.max(initial=0)] = 0
-            return self._unscaled((values * (right @ y) / (values**2 + strengths[:, None])) @ left.T)
+            return (values * (right @ y) / (values**2 + strengths[:, None])) @ left.T / self.divisors + 0.0  # not −0
         start = np.zeros(len(columns)) if start is None else start * self.scales
-        return self._unscaled(lasso_path(columns, y, *self._weights(strengths), start, self.is_tuning))
+        return lasso_path(columns, y, *self._weights(strengths), start, self.is_tuning) / self.divisors + 0.0
 
     def solve(self, strength: float, summary: Summary, near: Estimate | None) -> Estimate:
         slopes = self.path(summary, np.array([strength]), near.slopes if near else None)[0]
@@ -94,11 +99,7 @@ class Shrinker:
         return strength * self.weight * self.l1_ratio, strength * self.weight * self.l2_ratio
 
     def _scaled(self, summary: Summary) -> tuple[Array, Array]:
-        scales = np.where(self.scales > 0, self.scales, np.inf)[:, None]
-        return np.divide(summary.centred[:, :-1].T, scales, order="C"), summary.centred[:, -1].copy()
-
-    def _unscaled(self, values: Array) -> Array:
-        return values / np.where(self.scales > 0, self.scales, np.inf) + 0.0  # which turns −0 into 0
+        return np.divide(summary.centred[:, :-1].T, self.divisors[:, None], order="C"), summary.centred[:, -1].copy()
 
 
 def path_losses(path: Array, training: Summary, scored: Summary) -> Array:

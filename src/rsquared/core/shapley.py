@@ -13,7 +13,6 @@ import numpy as np
 from rsquared.core.batch import Array, Indices, Mask
 from rsquared.core.subsets import exhaustive
 from rsquared.core.subsets.terms import Terms
-from rsquared.core.summary import householder
 
 MOST_EXACT = 24
 MARGIN = 5e-4  # sampling stops when every share is this close, with 95% confidence
@@ -33,7 +32,7 @@ def exact_shares(factors: Array, terms: Terms) -> Array:
     """Turn (problems, m, m) full-rank factors of `terms.columns` into (problems, terms) shares."""
     # The first terms are rotated least often, so the widest go there.
     order = np.argsort(-terms.widths, kind="stable")
-    rss = exhaustive.every_rss(_reordered(factors, terms, order), terms.widths[order]).T
+    rss = exhaustive.every_rss(terms.reordered(factors, order), terms.widths[order]).T
     return shares_of(rss, terms.take(order))[:, np.argsort(order)]
 
 
@@ -94,15 +93,10 @@ def gains(factor: Array, terms: Terms, orders: Indices) -> Array:
 
 def gain_after(factor: Array, terms: Terms, term: int, earlier: Mask) -> tuple[float, float, float]:
     """Return what a term adds to R² after the `earlier` terms, what they left, and the sign of its last slope."""
-    before, own = np.flatnonzero(earlier[terms.owners]), np.flatnonzero(terms.owners == term)
-    corner = householder(factor[:, np.concatenate([before, own, [-1]])])[len(before) :, len(before) :]
+    first = terms.widths @ earlier
+    corner = terms.reordered(factor, np.append(np.flatnonzero(earlier), term))[first:, first:]
     squares = corner[:, -1] ** 2
     return float(squares[:-1].sum()), float(squares.sum()), float(np.sign(corner[-2, -2] * corner[-2, -1]))
-
-
-def _reordered(factors: Array, terms: Terms, order: Indices) -> Array:
-    columns = np.argsort(np.argsort(order)[terms.owners], kind="stable")
-    return np.asarray(np.linalg.qr(factors[..., np.append(columns, -1)], mode="r"))
 
 
 def _free_shares(rss: Array, count: int) -> Array:

@@ -173,11 +173,9 @@ class Estimator(Model):
     def held_out(self, plan: Plan) -> Mapping[int, Predictor]:
         if isinstance(plan, TestSet):
             return {0: _lookup(self.whole, EstimatorRows.of(plan.scored_rows, self.layout, self.tables[1]))}
-        sample = (
-            self.sample
-            if plan.rows is self.rows
-            else EstimatorRows.of(plan.rows, self.layout, self.tables[0], self.groups)
-        )
+        sample = self.sample
+        if plan.rows is not self.rows:
+            sample = EstimatorRows.of(plan.rows, self.layout, self.tables[0], self.groups)
         scored, splits = _splits(plan)
         work = (delayed(_predicted_without)(self.estimator, sample, split) for split in splits)
         times, predicted, squares = np.zeros((3, len(sample.y)))

@@ -97,23 +97,19 @@ class Flexible(Model):
 
     def _without_fold(self, split: list[Indices]) -> tuple[Indices, Array]:
         train, test = split
-        return test, self._trees(train).means(self._x(test), _offset(self.layout, self.pool.sample.block)[test])
+        return test, self._trees(train).means(self._x(test), self.pool.sample.block.column(self.layout.offset)[test])
 
     def _trees(self, train: Indices) -> _Trees:
         block = self.pool.sample.block.take(train)
-        values = block.column(self.layout.response), block.weighted(np.ones(len(block))), _offset(self.layout, block)
-        return _Trees.of(self.name, self.family, self.seed, self._x(train), *values)
+        y, offset = map(block.column, (self.layout.response, self.layout.offset))
+        return _Trees.of(self.name, self.family, self.seed, self._x(train), y, block.weighted(np.ones(len(y))), offset)
 
     def _x(self, rows: Indices) -> Array:
         return columns_of(self.terms, self.pool.x)[:, rows].T
 
     def _on_any_rows(self, trees: _Trees, stand_ins: StandIns, block: Block) -> Forecast:
-        x = self.pool.encode(self.terms, stand_ins.applied(block.piece.batch)).T
-        return _forecast(self.layout, self.family, block, trees.means(x, _offset(self.layout, block)))
-
-
-def _offset(layout: Layout, block: Block) -> Array:
-    return np.zeros(len(block)) if layout.offset is None else block.column(layout.offset)
+        x = self.pool.encode(self.terms, stand_ins.applied(block.batch)).T
+        return _forecast(self.layout, self.family, block, trees.means(x, block.column(self.layout.offset)))
 
 
 def _looked_up(layout: Layout, family: Family, index: Indices, means: Array, block: Block) -> Forecast:

@@ -24,7 +24,7 @@ from rsquared.engine.nested_folds import Observations
 from rsquared.engine.passes.rows import Block, Rows
 from rsquared.errors import LimitError
 from rsquared.models.glm_faults import FAINT_STRENGTH, check_range
-from rsquared.models.irls import MOST_STEPS, irls, with_shape
+from rsquared.models.irls import MOST_STEPS, irls, with_shape, working_problem
 
 MOST_CELLS = 5_000_000
 MOST_CLASS_COEFFICIENTS = 200
@@ -86,10 +86,10 @@ class SubsetGlms:
     @property
     def working(self) -> Summary:
         """The least-squares problem that stands for the likelihood near the fit with every term."""
-        own = self._near @ self.z
-        _, score, curvature = self.family.derivatives(self.data.y, self.data.plus_offset(own))
-        curvature = np.maximum(curvature, 1e-10 * np.abs(score) + 1e-200)
-        return Summary.of(self.data.x, own + score / curvature, self.weights * curvature)
+        near = Estimate(self.summary.means[:-1], self._near[0], self._near[1:] / self.scales[1:], math.nan)
+        problem = working_problem(self.family, None, near, None, self.data)
+        assert problem is not None
+        return square(problem[0])
 
     @property
     def work_of_a_step(self) -> float:

@@ -38,13 +38,9 @@ class TuningPath:
     errors: Array  # the mean deviance, which for least squares is the squared error, of the tuning folds
     slopes: Array  # (strengths, columns), from all the training rows; a fold's may end at the best
 
-    @property
-    def best(self) -> int:
-        """Give the position of the least error. Of strengths that tie to six digits, it is the strongest."""
-        return _best(self.errors)
-
 
 def _best(errors: Array) -> int:
+    """Return the position of the least error. Of strengths that tie to six digits, it is the strongest."""
     return int(np.argmax(errors <= errors.min() * (1 + 1e-6) + 1e-14 * errors[0]))
 
 
@@ -105,7 +101,7 @@ def shrink(
         shrinker = penalty.on(folds.summary(cells))
     if strength is None:
         path, estimates = yield from _glm_path(folds, family, penalty, cells)
-        strength, near = float(path.strengths[path.best]), estimates[path.best]
+        strength, near = float(path.strengths[_best(path.errors)]), estimates[_best(path.errors)]
     result = yield from maximise(folds, family, cells, partial(shrinker.solve, strength), near, may_separate=False)
     df = shrinker.df(strength, result.working, result.estimate.slopes)
     return Shrunk(replace(result, estimate=replace(result.estimate, df=df)), strength, shrinker, path)
@@ -196,7 +192,7 @@ def _rough_fit(
     if not shrinker.l1_ratio or len(start.slopes) < _COLUMNS_TO_SCREEN:
         return (yield from irls(family, cells, partial(shrinker.solve, strength), start, _ROUGH, False)).estimate
     estimate, is_near = start, start.slopes != 0
-    resistance = strength * shrinker.weight * shrinker.l1_ratio * np.where(shrinker.scales > 0, shrinker.scales, np.inf)
+    resistance = strength * shrinker.weight * shrinker.l1_ratio * shrinker.divisors
     while True:
         pulls = np.abs((yield partial(_pulls, family, cells, shrinker.means, estimate))) / resistance
         if estimate is not start and not (pulls[~is_near] > 1).any():

@@ -26,7 +26,7 @@ class GroupedArrays:
 
     x: Array  # (columns, rows)
     y: Array
-    offset: Array | float
+    offset: Array
     weights: Array | None
     codes: Sequence[Indices]
     z: Sequence[Array]

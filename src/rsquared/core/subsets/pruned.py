@@ -15,8 +15,7 @@ from rsquared.core.subsets.terms import Terms
 def best_of_each_size(factors: Array, terms: Terms, sizes: Indices, largest: int) -> Mask:
     """Return, as (problems, largest + 1, terms), the best subset of each size or less. `sizes` are the terms'."""
     order = forward(factors[0], terms, len(terms))  # strong terms first prune most, and each follows what it needs
-    columns = np.concatenate([*(np.flatnonzero(terms.owners == term) for term in order), [-1]])
-    factors = np.asarray(np.linalg.qr(factors[:, :, columns], mode="r"))
+    factors = terms.reordered(factors, order)
     bits, count = 1 << np.arange(len(terms)), len(factors)
 
     # The least RSS so far of each size or less starts as that of the leading terms. No subset is as large as the last.

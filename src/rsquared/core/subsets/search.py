@@ -11,7 +11,6 @@ from rsquared.core.batch import Array, Indices, Mask
 from rsquared.core.subsets import exhaustive, stepwise
 from rsquared.core.subsets.pruned import best_of_each_size
 from rsquared.core.subsets.terms import Terms
-from rsquared.core.summary import householder
 
 if TYPE_CHECKING:
     from rsquared.core.subsets.kernel import Tree
@@ -71,9 +70,7 @@ class Search:
             order = stepwise.backward(factor, self.terms)[: self.largest]
         else:
             order = stepwise.forward(factor, self.terms, min(self.largest, len(self.terms)))
-        columns = [np.flatnonzero(self.terms.owners == term) for term in order]
-        effects = householder(factor[:, np.concatenate([*columns, [-1]])])[:, -1]
-        rss = np.cumsum(effects[::-1] ** 2)[::-1]
+        rss = np.cumsum(self.terms.reordered(factor, order)[::-1, -1] ** 2)[::-1]
         members = np.zeros(len(self.terms), dtype=bool)
         for step in range(len(order) + 1):
             members[order[:step]] = True

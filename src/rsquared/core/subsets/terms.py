@@ -50,6 +50,11 @@ class Terms:
     def columns_of(self, members: Mask) -> Indices:
         return self.columns[members[self.owners]]
 
+    def reordered(self, factors: Array, order: Indices) -> Array:
+        """Turn factors of `columns` and y into those of just these terms, in this order, and y."""
+        columns = np.concatenate([*(np.flatnonzero(self.owners == term) for term in order), [-1]])
+        return np.asarray(np.linalg.qr(factors[..., columns], mode="r"))
+
     def addable(self, members: Mask) -> Mask:
         return ~members & ~self.needs[:, ~members].any(axis=1)
 

@@ -11,30 +11,27 @@ import numpy as np
 
 from rsquared.core.batch import Indices
 from rsquared.core.seeded import uniform
-from rsquared.engine.codes import Codes, Labeller, TimeColumn
+from rsquared.engine.codes import Codes, Labeller
 from rsquared.engine.passes.row_filter import Piece
 from rsquared.engine.passes.rows import Rows
-from rsquared.engine.plans import Plan, ranks_of
+from rsquared.engine.plans import Forward, Plan, ranks_of
 
 MOST_BINS = 500
 
 
-def random_bins(rows: Rows, groups: Codes | None, seed: int) -> Plan:
-    """Make random bins of whole `groups`, or of single rows if there are none."""
+def bootstrap_bins(rows: Rows, plan: Plan | None, group: str | None, seed: int) -> tuple[Plan, str]:
+    """Return the bins as a plan's folds, and what they hold. `plan` is the one by which the rows were validated."""
+    if isinstance(plan, Forward):
+        # There are about √n runs of √n rows, so that both grow with the data (Carlstein, 1986).
+        runs = plan.time.runs(plan.rows.scan, min(math.isqrt(plan.rows.count), MOST_BINS))
+        return Plan(plan.rows, "bootstrap", "bootstrap", len(runs), runs), "blocks of time"
+    groups = None if group is None else Codes.learn(rows.scan, group)
     if groups is None:
         rows.scan.number()
     unit, units = (ranks_of, rows.count) if groups is None else (groups, len(groups))
-    return _bins(rows, unit if units <= MOST_BINS else partial(_scattered, unit, seed), min(units, MOST_BINS))
-
-
-def blocks_in_time(rows: Rows, time: TimeColumn) -> Plan:
-    """Make about √n runs of √n rows, so that both grow with the data (Carlstein, 1986)."""
-    runs = time.runs(rows.scan, min(math.isqrt(rows.count), MOST_BINS))
-    return _bins(rows, runs, len(runs))
-
-
-def _bins(rows: Rows, bin_of: Labeller, count: int) -> Plan:
-    return Plan(rows, "bootstrap", "bootstrap", count, bin_of)
+    bin_of = unit if units <= MOST_BINS else partial(_scattered, unit, seed)
+    bins = Plan(rows, "bootstrap", "bootstrap", min(units, MOST_BINS), bin_of)
+    return bins, "rows" if group is None else f"groups of {group}"
 
 
 def _scattered(unit: Labeller, seed: int, piece: Piece) -> Indices:

@@ -45,9 +45,9 @@ class Block:
         """The table's own columns, for these rows."""
         return self.piece.batch if self.chosen is None else self.piece.batch.take(self.chosen)
 
-    def column(self, number: int) -> Array:
-        """Return a response or offset, by its number in a layout."""
-        return self.y[:, number - self.x.shape[1]]
+    def column(self, number: int | None) -> Array:
+        """Return a response or offset, by its number in a layout. An offset that it does not have is 0."""
+        return np.broadcast_to(0.0, len(self)) if number is None else self.y[:, number - self.x.shape[1]]
 
     def columns(self, numbers: list[int]) -> Array:
         if numbers == list(range(len(numbers))):

@@ -1,4 +1,4 @@
-"""Rows that say nothing about the slopes, and are dropped before any folding."""
+"""Rows that say nothing about the slopes, and are dropped before any folding (Correia, 2015)."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,8 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from rsquared.core.absorbing.singletons import without_singletons
-from rsquared.core.batch import Batch, Mask
+from rsquared.core.batch import Batch, Indices, Mask
 from rsquared.core.levels import LevelSums
 from rsquared.design.groups import Grouping
 from rsquared.design.layout import Layout
@@ -61,6 +60,22 @@ def _until_none_is_left(
             kept &= ~zero[grouping][own]
         kept = without_singletons(codes, kept)
     return zero, {g: np.bincount(own[kept], minlength=len(g)) == 0 for own, g in zip(codes, groupings, strict=True)}
+
+
+def without_singletons(codes: Indices, kept: Mask) -> Mask:
+    """Drop each level's only row from those `kept`, and again, until none is left. `codes` is (groupings, rows)."""
+    kept, rows = kept.copy(), np.flatnonzero(kept)
+    counts = [np.bincount(each[rows]) for each in codes]
+    # Once a level has one row, the sum of its rows' numbers names that row. So a round costs only what it drops.
+    sums = [np.bincount(each[rows], rows) for each in codes]
+    alone = [total[count == 1] for count, total in zip(counts, sums, strict=True)]
+    while len(rows := np.unique(np.concatenate(alone)).astype(np.intp)):
+        kept[rows], alone = False, []
+        for levels, count, total in zip(codes[:, rows], counts, sums, strict=True):
+            np.subtract.at(count, levels, 1)
+            np.subtract.at(total, levels, rows.astype(float))
+            alone.append(total[levels[count[levels] == 1]])
+    return kept
 
 
 def _counts(response: int | None, block: Block) -> Mask:

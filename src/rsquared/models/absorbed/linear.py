@@ -286,7 +286,7 @@ class _OneLeftOut:
 
 
 def _response(space: EffectSpace, block: Block) -> tuple[Array, Array | None]:
-    return block.column(space.layout.response) - space.shift[-1] - space.offset(block), block.weights
+    return block.column(space.layout.response) - space.shift[-1] - block.column(space.layout.offset), block.weights
 
 
 def _is_not(position: int, block: Block) -> Mask:

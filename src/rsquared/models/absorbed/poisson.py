@@ -143,7 +143,7 @@ def _maximise(
 ) -> Passes[tuple[WithinFit, Array, Array | None]]:
     """Return the last working problem, the coefficients and any drift. `least` is the least positive response."""
     if start is None:
-        start = (yield from fit_within(space, partial(_first_problem, space, family))).coefficients
+        start = (yield from fit_within(space, partial(_working_problem, space, family, None))).coefficients
     current, drift, was_running = start, None, False
     loss, _, _ = yield partial(_after_step, space, family, least, current, 0 * current)
     for _ in range(MOST_STEPS):
@@ -164,25 +164,20 @@ def _maximise(
     raise DataError(f"The fit did not converge in {MOST_STEPS} steps. Look for extreme values in the predictors.")
 
 
-def _first_problem(space: EffectSpace, family: Family, block: Block) -> tuple[Array, Array]:
-    y = block.column(space.layout.response)
-    linear = family.start(y)
+def _working_problem(space: EffectSpace, family: Family, start: Array | None, block: Block) -> tuple[Array, Array]:
+    """Return the target and the weights whose fit is the step from `start` or, without one, the first coefficients."""
+    y, offset = block.column(space.layout.response), block.column(space.layout.offset)
+    linear = family.start(y) if start is None else space.linear(start, block)
     _, score, curvature = family.derivatives(y, linear)
-    return linear - space.offset(block) + score / curvature, block.weighted(curvature)
-
-
-def _working_problem(space: EffectSpace, family: Family, coefficients: Array, block: Block) -> tuple[Array, Array]:
-    linear = space.departures(coefficients, block) + space.offset(block)
-    _, score, curvature = family.derivatives(block.column(space.layout.response), linear)
     curvature = np.maximum(curvature, 1e-6 * np.abs(score))  # changes the steps, but not where they end
-    return score / curvature, block.weighted(curvature)
+    return score / curvature + (linear - offset if start is None else 0), block.weighted(curvature)
 
 
 def _after_step(
     space: EffectSpace, family: Family, least: float, coefficients: Array, step: Array, block: Block
 ) -> tuple[float, Extent, Extent]:
     """Return the loss, the rows' moves, and their sizes discounted where a mean has all but reached 0."""
-    y, linear = block.column(space.layout.response), space.departures(coefficients, block) + space.offset(block)
+    y, linear = block.column(space.layout.response), space.linear(coefficients, block)
     (loss, _, mean), moves = family.derivatives(y, linear), space.departures(step, block)
     weighty = np.abs(moves) * np.minimum(np.maximum(mean, y) * (10 / least), 1)
     return float(block.weighted(loss).sum()), Extent.of(moves), Extent.of(weighty)

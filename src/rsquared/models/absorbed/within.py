@@ -79,8 +79,9 @@ class EffectSpace:
         """Return the linear predictor less its shift, without any offset."""
         return np.dot(coefficients[: self.width], self.centred(block)) + self.summed(coefficients[self.width :], block)
 
-    def offset(self, block: Block) -> Array | float:
-        return 0.0 if self.layout.offset is None else block.column(self.layout.offset)
+    def linear(self, coefficients: Array, block: Block) -> Array:
+        """Return the same with the offset."""
+        return self.departures(coefficients, block) + block.column(self.layout.offset)
 
 
 @dataclass(frozen=True)
@@ -163,7 +164,7 @@ class AbsorbedPredictor:
 
     def __call__(self, block: Block) -> Forecast:
         space, y = self.space, block.column(self.space.layout.response)
-        departures = space.departures(self.coefficients, block) + space.offset(block)
+        departures = space.linear(self.coefficients, block)
         if self.check is not None:
             self.check(block, departures)
         linear = space.shift[-1] + departures

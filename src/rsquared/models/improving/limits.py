@@ -49,7 +49,7 @@ class Caps:
         moved = {probe.column: np.array(batch[probe.column], float) for probe in probes}
         for i, probe in enumerate(probes):
             moved[probe.column][i * _PROBES : (i + 1) * _PROBES] = probe.beyond
-        y, offset = search.rows.y, (search.rows.offset + np.zeros(len(search.taken)))[places]
+        y, offset = search.rows.y, search.rows.offset[places]
         ours, theirs = (_means(search, each, _with(batch, moved), offset) for each in (found, search.start))
         excess = np.maximum(ours - np.maximum(theirs, y.max()), np.minimum(theirs, y.min()) - ours)
         worst = excess.reshape(-1, _PROBES).max(axis=1) / np.ptp(y)

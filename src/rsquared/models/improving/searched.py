@@ -47,9 +47,7 @@ class FoundPredictor:
 
     def __call__(self, block: Block) -> Forecast:
         layout, batch = self.encode.layout, self.caps.applied(self.stand_ins.applied(block.batch))
-        linear = self.solution.predict(self.encode(self.terms, batch).T)
-        if layout.offset is not None:
-            linear += block.column(layout.offset)
+        linear = self.solution.predict(self.encode(self.terms, batch).T) + block.column(layout.offset)
         if self.scale is not None:
             linear = self.scale.back(linear, self.smear)
         mean = self.family.link.mean(linear)
@@ -117,10 +115,8 @@ class Searched(Model):
         return self.start.null_model(plan, offset)
 
     def _search_on(self, taken: Indices) -> FormulaSearch:
-        block, layout = self.pool.sample.block, self.layout
-        weights = None if block.weights is None else block.weights[taken]
-        offset = 0.0 if layout.offset is None else block.column(layout.offset)[taken]
-        rows = TrainingRows(block.column(layout.response)[taken], weights, offset, self.family)
+        block, layout = self.pool.sample.block.take(taken), self.layout
+        rows = TrainingRows(block.column(layout.response), block.weights, block.column(layout.offset), self.family)
         if self._units is not None:
             rows = _split(rows, self._units[taken], isinstance(self.plan, Forward))
         return FormulaSearch(self.pool, rows, taken)

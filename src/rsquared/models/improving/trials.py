@@ -18,7 +18,7 @@ _MOST_STEPS = 14
 class TrainingRows:
     y: Array
     weights: Array | None
-    offset: Array | float
+    offset: Array
     family: Family
     # For rows that cannot be left out one at a time: pairs of training and test places, and each row's unit.
     splits: Sequence[tuple[Indices, Indices]] = ()

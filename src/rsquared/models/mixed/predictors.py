@@ -60,9 +60,9 @@ class MixedBasis:
     def arrays(self, block: Block) -> GroupedArrays:
         """A normal response is given less its least-squares fit, which keeps the cross-products small."""
         layout, columns = self.layout, block.columns(self.layout.columns)
-        y, offset = block.column(layout.response), 0.0 if layout.offset is None else block.column(layout.offset)
+        y, offset = block.column(layout.response), block.column(layout.offset)
         if self.family.is_linear:
-            y, offset = self.plain.residuals(columns, y - offset), 0.0
+            y, offset = self.plain.residuals(columns, y - offset), block.column(None)
         codes = [block.levels(effects.grouping) for effects in layout.random]
         z = [
             np.dot(basis.T, effects.values(block.x)) for effects, basis in zip(layout.random, self.random, strict=True)
