@@ -15,7 +15,7 @@ from rsquared.core import measures
 from rsquared.core.batch import Mask
 from rsquared.core.solve import solve
 from rsquared.engine.choosing.candidates import Candidates
-from rsquared.engine.choosing.searches import Rules
+from rsquared.engine.choosing.searches import SelectionRules
 from rsquared.engine.plans import LeaveOneOut, Plan, TestSet
 from rsquared.errors import DataError, OptionError
 from rsquared.models.glm_selection import ClassSelection, GlmSelection
@@ -43,7 +43,7 @@ def select_terms(study: Study, spec: ModelSpec, options: SelectOptions) -> Selec
     return _result(study, validate(planner, plan, selection, choosing=True))
 
 
-def _rules(study: Study, candidates: Candidates, options: SelectOptions, validated: bool) -> Rules:
+def _rules(study: Study, candidates: Candidates, options: SelectOptions, validated: bool) -> SelectionRules:
     kept = candidates.find(options.keep or ())
     kept |= candidates.terms.needs[kept].any(axis=0)
     whole = candidates.summary(study.rows.summary)
@@ -62,7 +62,7 @@ def _rules(study: Study, candidates: Candidates, options: SelectOptions, validat
     fallback = "ebic" if saturated else "bic"
     most = min((options.max_size or len(kept)) - kept.sum(), (~kept).sum(), room)
     criterion = options.criterion or ("heldout" if validated else fallback)
-    return Rules(options.search, criterion, fallback, kept, int(most), options.budget * 1e9)
+    return SelectionRules(options.search, criterion, fallback, kept, int(most), options.budget * 1e9)
 
 
 def _result(study: Study, validation: Validation) -> Select:

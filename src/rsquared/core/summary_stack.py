@@ -11,8 +11,8 @@ from rsquared.core.summary import Summary, triangular
 
 @dataclass(frozen=True)
 class SummaryStack:
-    factor_rows: Array  # of all the lots' factors, less those that are zero
-    owners: Indices  # the lot that each belongs to
+    factor_rows: Array  # of all the summaries, less those that are zero
+    owners: Indices  # the summary that each belongs to
     shifts: Array
     counts: Indices
 

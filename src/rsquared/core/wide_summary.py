@@ -37,7 +37,7 @@ def square(summary: Summary) -> Summary:
 
 
 def _factor(rows: Array) -> Array:
-    """Wide rows are changed in place, by the one reflection that centres them; more would make them no fewer."""
+    """Return a factor of the rows. Wide ones are only centred, in place, since a QR would make them no fewer."""
     if len(rows) >= rows.shape[1]:
         return triangular(rows)
     mirror = rows[:, 0].copy()

@@ -27,7 +27,7 @@ from rsquared.results.record import Note
 
 @dataclass(frozen=True)
 class DevianceSearches(FoldSearches):
-    """Its sets of rows are `Observations`. The best subsets of the working problem are the first guesses."""
+    """A search by deviance among `Observations`. The best subsets of the working problem are its first guesses."""
 
     family: Family
 

@@ -16,7 +16,7 @@ from rsquared.core.summary import Summary
 from rsquared.core.summary_stack import SummaryStack
 from rsquared.design.layout import Layout
 from rsquared.engine.choosing.candidates import Candidates
-from rsquared.engine.choosing.searches import FoldSearches, Rules
+from rsquared.engine.choosing.searches import FoldSearches, SelectionRules
 from rsquared.engine.forecast import Predictor
 from rsquared.engine.passes.rows import Block, Rows
 from rsquared.engine.plans import TIME_BLOCKS, Forward, Plan, RandomFolds, TestSet
@@ -71,7 +71,9 @@ class Selection(Model):
 
     name = "best subset"
 
-    def __init__(self, rows: Rows, spec: ModelSpec, candidates: Candidates, rules: Rules, plan: Plan | None) -> None:
+    def __init__(
+        self, rows: Rows, spec: ModelSpec, candidates: Candidates, rules: SelectionRules, plan: Plan | None
+    ) -> None:
         super().__init__(rows, candidates.layout)
         self.spec, self.family, self.candidates, self.rules, self.plan = spec, spec.family, candidates, rules, plan
         self.intercept = candidates.has_intercept(candidates.summary(rows.summary))

@@ -10,21 +10,21 @@ from rsquared.core.batch import Array
 from rsquared.core.summary import householder
 
 
-class Curved(NamedTuple):
+class CriterionValue(NamedTuple):
     value: float
     gradient: Array
     hessian: Array
 
-    def plus(self, other: "Curved") -> "Curved":
-        return Curved(self.value + other.value, self.gradient + other.gradient, self.hessian + other.hessian)
+    def plus(self, other: "CriterionValue") -> "CriterionValue":
+        return CriterionValue(self.value + other.value, self.gradient + other.gradient, self.hessian + other.hessian)
 
-    def log_times(self, times: float) -> "Curved":
+    def log_times(self, times: float) -> "CriterionValue":
         gradient = self.gradient / self.value
         hessian = self.hessian / self.value - np.outer(gradient, gradient)
-        return Curved(times * math.log(self.value), times * gradient, times * hessian)
+        return CriterionValue(times * math.log(self.value), times * gradient, times * hessian)
 
 
-class _Ridge(NamedTuple):
+class _RidgeFit(NamedTuple):
     """The fit of the wiggly columns, each divided by its √λ so that the penalty is ‖slopes‖²."""
 
     slopes: Array
@@ -38,66 +38,68 @@ class Criterion:
     factor: Array  # of the wiggly columns and y, less what the unpenalised columns explain
     members: Array  # (columns, curves)
     units: Array
-    freedom: int  # the rows less the unpenalised columns
+    df: int  # the rows less the unpenalised columns
     rounding: float  # a sum of squares that is as good as 0
 
-    def __call__(self, logs: Array) -> Curved:
+    def __call__(self, logs: Array) -> CriterionValue:
         size = len(self.members)
         scaled = self.factor / np.append(np.sqrt(self.members @ (self.units * np.exp(logs))), 1)
         factor = householder(np.concatenate([scaled, np.eye(size, size + 1)]))
         inverse = np.linalg.inv(factor[:-1, :-1])
         slopes = inverse @ factor[:-1, -1]
         rss = float(((scaled @ np.append(-slopes, 1)) ** 2).sum()) + self.rounding
-        return self._of(_Ridge(slopes, inverse @ inverse.T, rss, 2 * np.log(np.abs(factor.diagonal()[:-1])).sum()))
+        return self._of(_RidgeFit(slopes, inverse @ inverse.T, rss, 2 * np.log(np.abs(factor.diagonal()[:-1])).sum()))
 
-    def _of(self, fit: _Ridge) -> Curved:
+    def _of(self, fit: _RidgeFit) -> CriterionValue:
         raise NotImplementedError
 
 
 class KnownScale(Criterion):
     """−2 × the restricted log-likelihood when the error variance is 1, as in the working problem of a GLM."""
 
-    def _of(self, fit: _Ridge) -> Curved:
+    def _of(self, fit: _RidgeFit) -> CriterionValue:
         return self._penalised_rss(fit).plus(self._log_determinant(fit))
 
-    def _penalised_rss(self, fit: _Ridge) -> Curved:
+    def _penalised_rss(self, fit: _RidgeFit) -> CriterionValue:
         each = self.members * fit.slopes[:, None]
         roughness = fit.slopes @ each
-        return Curved(fit.rss + roughness.sum(), roughness, np.diag(roughness) - 2 * each.T @ fit.covariance @ each)
+        return CriterionValue(
+            fit.rss + roughness.sum(), roughness, np.diag(roughness) - 2 * each.T @ fit.covariance @ each
+        )
 
-    def _log_determinant(self, fit: _Ridge) -> Curved:
+    def _log_determinant(self, fit: _RidgeFit) -> CriterionValue:
         traces = fit.covariance.diagonal() @ self.members
         hessian = np.diag(traces) - self.members.T @ fit.covariance**2 @ self.members
-        return Curved(fit.log_determinant, traces - self.members.sum(axis=0), hessian)
+        return CriterionValue(fit.log_determinant, traces - self.members.sum(axis=0), hessian)
 
 
 class Reml(KnownScale):
     """The same with the error variance estimated."""
 
-    def _of(self, fit: _Ridge) -> Curved:
-        return self._penalised_rss(fit).log_times(self.freedom).plus(self._log_determinant(fit))
+    def _of(self, fit: _RidgeFit) -> CriterionValue:
+        return self._penalised_rss(fit).log_times(self.df).plus(self._log_determinant(fit))
 
 
 class Gcv(Criterion):
     """Generalised cross-validation, RSS/(n − df)², as a multiple of its logarithm."""
 
-    def _of(self, fit: _Ridge) -> Curved:
+    def _of(self, fit: _RidgeFit) -> CriterionValue:
         left = self._residual_df(fit)
         if left.value < 1:  # a curve through every row would score 0/0
-            return Curved(math.inf, 0 * left.gradient, 0 * left.hessian)
-        return self._rss(fit).log_times(self.freedom).plus(left.log_times(-2 * self.freedom))
+            return CriterionValue(math.inf, 0 * left.gradient, 0 * left.hessian)
+        return self._rss(fit).log_times(self.df).plus(left.log_times(-2 * self.df))
 
-    def _rss(self, fit: _Ridge) -> Curved:
+    def _rss(self, fit: _RidgeFit) -> CriterionValue:
         each = self.members * fit.slopes[:, None]
         moves = fit.covariance @ each
         gradient = fit.slopes @ moves
         crossed = (self.members * moves.sum(axis=1)[:, None]).T @ moves
         hessian = (each - moves).T @ moves - crossed - crossed.T + np.diag(gradient)
-        return Curved(fit.rss, 2 * gradient, 2 * hessian)
+        return CriterionValue(fit.rss, 2 * gradient, 2 * hessian)
 
-    def _residual_df(self, fit: _Ridge) -> Curved:
+    def _residual_df(self, fit: _RidgeFit) -> CriterionValue:
         covariance, members = fit.covariance, self.members
         spread = covariance - covariance @ covariance
         gradient = spread.diagonal() @ members
         hessian = np.diag(gradient) - 2 * members.T @ (covariance * spread) @ members
-        return Curved(self.freedom - len(members) + covariance.trace(), gradient, hessian)
+        return CriterionValue(self.df - len(members) + covariance.trace(), gradient, hessian)

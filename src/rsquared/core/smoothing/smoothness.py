@@ -43,8 +43,8 @@ class Smoother:
         units = np.where(sizes > 0, sizes, 1)
         # What the unpenalised columns leave.
         rest = factor[straight.rank :, straight.rank :]
-        freedom, rounding = max(summary.count - straight.rank, 1), 1e-24 * summary.squares(response) + 1e-300
-        criterion = self.criterion(rest, members, units, freedom, rounding)
+        df, rounding = max(summary.count - straight.rank, 1), 1e-24 * summary.squares(response) + 1e-300
+        criterion = self.criterion(rest, members, units, df, rounding)
         if near is not None and np.any(near.l2):
             start = np.log(np.asarray(near.l2)[wiggly] @ members / members.sum(axis=0) / units)
         else:
@@ -86,7 +86,7 @@ def _minimise(criterion: Criterion, logs: Array) -> Array:
         for _ in range(20):
             moved = np.clip(logs + step, _LOWEST, _HIGHEST)
             found = criterion(moved)
-            if found[0] <= value + 1e-12 * (abs(value) + criterion.freedom):
+            if found[0] <= value + 1e-12 * (abs(value) + criterion.df):
                 break
             step /= 2
         else:

@@ -19,12 +19,12 @@ class Splines:
 
     @classmethod
     def all_on(cls, knots: Array) -> "Splines":
-        """mgcv's cubic regression spline."""
+        """Return mgcv's cubic regression spline, which spans every natural spline on these knots."""
         return cls._spanning(knots, np.eye(len(knots))[:, 1:-1])
 
     @classmethod
     def smoothest_on(cls, knots: Array, size: int) -> "Splines":
-        """mgcv's thin plate spline: with a constant and a line, the `size` curves that lose least of all of them."""
+        """Return mgcv's thin plate spline (Wood, 2003), which has `size` curves with a constant and a line."""
         distances = np.abs(knots[:, None] - knots)
         values, vectors = np.linalg.eigh(distances**3)
         leading = vectors[:, np.argsort(-np.abs(values))[:size]]
@@ -45,7 +45,7 @@ class Splines:
         return cls(knots, np.array([piece.T for piece in pieces]))
 
     def __call__(self, x: Array) -> Array:
-        """(curves, values)."""
+        """Return each curve's height at each value, as (curves, values)."""
         at = self._piece_by_slot[(np.fmin(np.fmax(x, 0), 1) * _SLOTS).astype(np.intp)]
         unsure = (at < 0).nonzero()[0]
         at[unsure] = self._piece_of(x[unsure])

@@ -21,7 +21,7 @@ from rsquared.engine.passes.workers import on_threads
 
 
 @dataclass(frozen=True)
-class Rules:
+class SelectionRules:
     method: str
     criterion: str
     fallback: str  # the criterion for rows that cannot be split any further
@@ -46,7 +46,7 @@ class FoldSearches:
 
     terms: Terms
     intercept: bool
-    rules: Rules
+    rules: SelectionRules
     count: int
 
     def run(self, sets: Sequence[Callable[[], Any]]) -> tuple[list[SearchResult], bool]:

@@ -15,20 +15,20 @@ from rsquared.models.improving.trials import TrialFit, block_sums
 _SHORTLIST = 8  # shapes, and as many interactions
 _WIDEST_MAIN = 8  # columns of a term that may join an interaction
 _WIDEST_PRODUCT = 24
-_PRODUCT_TOLL = 8.0
+_PRODUCT_CHARGE = 8.0
 
 
 class Move(NamedTuple):
     added: Terms  # a shape; or an interaction, after any of its main effects that are not there yet
     removed: Terms = ()
 
-    def toll(self, pool: TermPool) -> float:
+    def search_charge(self, pool: TermPool) -> float:
         """Return what it must gain beyond its columns' worth, in rows' losses, for being the best of many like it.
 
         For an interaction that grows with the number of pairs, as in Foster and George (1994).
         """
         shape = self.added[-1].shape
-        return shape.toll if shape else max(_PRODUCT_TOLL, 1 + 2 * math.log(1 + len(pool.straight) ** 2 / 2))
+        return shape.search_charge if shape else max(_PRODUCT_CHARGE, 1 + 2 * math.log(1 + len(pool.straight) ** 2 / 2))
 
     def applied(self, terms: Terms) -> Terms:
         return (*(term for term in terms if term not in self.removed), *self.added)
@@ -86,8 +86,8 @@ def _promising_shapes(pool: TermPool, scores: Array, taken: Indices) -> Iterator
     for at in np.argsort(-promise)[: np.count_nonzero(promise > -1)].tolist():
         term = pool.shaped[at]
         assert term.shape is not None
-        seen[kind := (term.columns, term.shape.toll)] += 1
-        if seen[kind] <= (2 if term.shape.toll else 3):
+        seen[kind := (term.columns, term.shape.search_charge)] += 1
+        if seen[kind] <= (2 if term.shape.search_charge else 3):
             yield (term,)
 
 

@@ -27,7 +27,7 @@ _ROUNDS = 10
 
 @dataclass(frozen=True, eq=False)
 class TrialFormula:
-    """`scale` is None if the response is as the user wrote it."""
+    """Some terms and their fit. `scale` is None if the response is as the user wrote it."""
 
     terms: Terms
     scale: Scale | None
@@ -42,7 +42,7 @@ class TrialFormula:
 
 
 class FormulaSearch:
-    """`rows` are the pool's at `taken`."""
+    """The search on one set of training `rows`, which are those at the places `taken` among the pool's."""
 
     def __init__(self, pool: TermPool, rows: TrainingRows, taken: Indices) -> None:
         self.pool, self.rows, self.taken = pool, rows, taken
@@ -116,8 +116,8 @@ class FormulaSearch:
             fit, moves = formula.fit, list(directions)
             losses = fit.losses_with(list(directions.values()))
             gains = fit.losses.sum() - losses.sum(axis=1)
-            widths, tolls = np.array([(len(directions[move]), move.toll(self.pool)) for move in moves]).T
-            worth = gains - fit.losses.mean() * (widths + tolls)
+            widths, charges = np.array([(len(directions[move]), move.search_charge(self.pool)) for move in moves]).T
+            worth = gains - fit.losses.mean() * (widths + charges)
             # An interaction of many columns is hard to read, so it must gain more.
             least = _least_gain(fit, np.where([bool(move.added[-1].shape) for move in moves], 1, widths**0.75))
             passes = (gains > least) & (worth > floor) & _is_clear(fit.losses, losses, errors)

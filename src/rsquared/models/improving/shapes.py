@@ -10,7 +10,7 @@ from rsquared.core.batch import Array
 from rsquared.design.syntax import spelled
 
 _BENDS = 10  # at the deciles
-_BEND_TOLL = 2.0
+_BEND_CHARGE = 2.0
 _SPLINES = (2, 4, 8)  # their knots are the median, the quartiles and the octiles, so each spans the one before
 _ROWS_A_KNOT = 12
 _MOST_LEVELS, _ROWS_A_LEVEL = 24, 4  # for a number to be tried as a factor
@@ -22,7 +22,7 @@ class Shape:
     column: str
     spans: frozenset[str] = frozenset()  # the shapes that it makes redundant
     is_logarithm: bool = False
-    toll: float = 0.0  # see `Move.toll`
+    search_charge: float = 0.0  # see `Move.search_charge`
 
 
 def shapes_of(column: str, values: Array, least: float, curves_only: bool) -> list[Shape]:
@@ -37,7 +37,7 @@ def shapes_of(column: str, values: Array, least: float, curves_only: bool) -> li
         return shapes
     if logarithm := logarithm_of(name, ordered, least):
         shapes.append(Shape(logarithm, column, is_logarithm=True))
-    shapes += [Shape(f"pmax({name}, {knot:.15g})", column, toll=_BEND_TOLL) for knot in _knots(ordered)]
+    shapes += [Shape(f"pmax({name}, {knot:.15g})", column, search_charge=_BEND_CHARGE) for knot in _knots(ordered)]
     if len(counts) <= _MOST_LEVELS and counts.min() >= _ROWS_A_LEVEL:
         shapes.append(Shape(f"factor({name})", column, frozenset(shape.text for shape in shapes)))
     return shapes
