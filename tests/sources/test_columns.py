@@ -59,6 +59,24 @@ def test_numbers(column, cells, expected):
     assert column(cells) == (expected, Kind.NUMBER, [])
 
 
+@pytest.mark.parametrize(
+    ("cells", "expected"),
+    [
+        (["Rp500", "Rp1.250.000", "Rp 75", "-Rp20"], [500, 1_250_000, 75, -20]),
+        ([f"Rs{5 + 7 * i}" for i in range(30)], [5 + 7 * i for i in range(30)]),
+        (["RM1.50", "RM 2.00", "RM2.20"], [1.5, 2, 2.2]),
+    ],
+)
+def test_a_currency_may_touch_its_amount(column, cells, expected):
+    assert column(cells) == (expected, Kind.NUMBER, ["unit_dropped"])
+
+
+@pytest.mark.parametrize("label", ["Rp{}", "SAR{:02}", "RM1{:02}", "rs42{0}5{0}", "P{}00"])
+def test_labels_that_start_like_a_currency_stay_labels(column, label):
+    cells = [label.format(i) for i in range(1, 30)]
+    assert column(cells) == (cells, Kind.TEXT, [])
+
+
 def test_percentages_are_fractions(column):
     assert column(["5%", "-1.1 %", "0", "(2%)"]) == ([0.05, -0.011, 0, -0.02], Kind.NUMBER, ["percent"])
 

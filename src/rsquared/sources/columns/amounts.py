@@ -2,13 +2,14 @@
 
 import math
 import re
+from collections.abc import Iterable
 from dataclasses import replace
 
 from rsquared.core.batch import Kind
 from rsquared.sources.columns.cells import STATUS_FLAGS
 from rsquared.sources.columns.evidence import CellCount, together
 from rsquared.sources.columns.extremes import Extremes
-from rsquared.sources.columns.numerals import MAGNITUDES, SECONDS, compound_of
+from rsquared.sources.columns.numerals import CURRENCY_WORDS, MAGNITUDES, SECONDS, compound_of
 from rsquared.sources.columns.rule import MULTIPLES, ColumnContext, ColumnRule, points_mark_thousands
 from rsquared.wording import counted, listed, quoted
 
@@ -33,11 +34,20 @@ def is_measured(column: ColumnContext) -> bool:
         return spaced or (MULTIPLES in units and (many or any(evidence["decimal"])))
     if measures.cells < evidence.sort(Kind.NUMBER, "word", "code").cells or not _ORDINALS.isdisjoint(units):
         return False
+    if re.match(CURRENCY_WORDS, measures.examples[0]) and _are_numbered(evidence.spellings or measures.examples):
+        return False
     if measures.varied:
         return len(units) == 1 or (len(units) <= 4 and (spaced or "." in evidence["decimal"]))
     unit = next(iter(units))
     is_unit = spaced or any(evidence["decimal"]) or not (unit.isupper() and len(unit) == 1)
     return len(units) == 1 and is_unit and len(evidence.sort(Kind.NUMBER, "measure").examples) > 2
+
+
+def _are_numbered(cells: Iterable[str]) -> bool:
+    """Whether some distinct cells count in ones or are padded with zeros, as labels are and amounts are not."""
+    digits = [found[1] for cell in cells if (found := re.fullmatch(r"\D+(\d+)", cell))]
+    numbers = sorted(map(int, digits))
+    return len(digits) > 2 and (numbers[-1] - numbers[0] < 2 * len(digits) or any(d[0] == "0" != d for d in digits))
 
 
 def _units(column: ColumnContext) -> dict[str, CellCount]:

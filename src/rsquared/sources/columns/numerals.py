@@ -15,8 +15,10 @@ MAGNITUDES = dict.fromkeys(["k", "thousand"], 3) | dict.fromkeys(["m", "mm", "mn
 MAGNITUDES |= dict.fromkeys(["b", "bn", "mrd", "mrd.", "billion"], 9) | dict.fromkeys(["t", "tn", "trillion"], 12)
 _CURRENCY_CODES = "USD|EUR|GBP|CHF|JPY|CNY|CAD|AUD|INR|SEK|NOK|DKK|PLN"
 CURRENCY = rf"(?:(?:US|AU?|CA?|NZ|HK|R|S)?\$|[¢£¤¥₠-₿]|{_CURRENCY_CODES}|kr\.?|zł|Kč|R[sp](?:\.|(?= )))"
+# Labels such as Rp1 start with these too. So they are taken for a unit, which the whole column must bear out.
+CURRENCY_WORDS = "Rp|Rs|RM|K[Ss]h|Tk|AED|BRL|CZK|HKD|HUF|IDR|KES|KRW|MXN|MYR|NGN|NZD|PHP|PKR|RUB|SAR|SGD|THB|TRY|ZAR"
 _NUMERAL = re.compile(
-    rf"(?P<open>\()?(?P<sign>[-+])? ?(?P<before>{CURRENCY})? *"
+    rf"(?P<open>\()?(?P<sign>[-+])? ?(?:(?P<before>{CURRENCY})|(?P<word>{CURRENCY_WORDS}))? *"
     r"(?(open)|(?P<late_open>\()?)(?(sign)|(?P<late_sign>[-+])?)"
     r"(?P<digits>\d(?:[\d.,' ]*\d)?\.?|[.,]\d+)(?P<exponent>[eE][-+]?\d{1,3})?"
     r"(?P<close>\))? ?(?P<unit>(?:(?i:sq|square|cu|cubic|fl)\.? )?"
@@ -42,7 +44,7 @@ class Numeral:
     decimal: str  # the decimal mark that the shape proves; "" if it needs none, EITHER for 1,234 or 1.234
     mark: str  # the mark in doubt
     symbol: str  # a currency or "%"
-    unit: str  # letters after the number, which may as well be part of a label
+    unit: str  # letters beside the number, which may as well be part of a label
     flag: str  # a mark of status, such as "*" or "(p)"
     bare: bool  # any parser of numbers would take it
 
@@ -81,7 +83,7 @@ def numeral_of(shape: str) -> Numeral | None:
         decimal=marks[0] if len(marks) == 1 else mark and EITHER,
         mark=mark,
         symbol=found["before"] or found["after"] or "",
-        unit=found["unit"] or "",
+        unit=found["word"] or found["unit"] or "",
         flag=found["flag"] or "",
         bare=bool(re.fullmatch(r"[-+]?\d*\.?\d*(?:[eE][-+]?\d+)?", shape)),
     )
@@ -92,10 +94,12 @@ def _is_balanced(found: re.Match[str]) -> bool:
     opened = bool(found["open"] or found["late_open"])
     signs = opened + bool(found["sign"] or found["late_sign"]) + bool(found["trailing"])
     paired = opened == bool(found["close"] or found["late_close"])
-    symbols = bool(found["before"]) + bool(found["after"])
+    symbols = bool(found["before"] or found["word"]) + bool(found["after"])
     # Beside a currency, letters can only be a magnitude.
     unit = (found["unit"] or "").lower()
-    return paired and signs <= 1 and symbols <= 1 and not (symbols and unit and unit not in MAGNITUDES)
+    return (
+        paired and signs <= 1 and symbols <= 1 and not (symbols and unit and (found["word"] or unit not in MAGNITUDES))
+    )
 
 
 @dataclass(frozen=True)
