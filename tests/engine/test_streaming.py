@@ -22,7 +22,7 @@ pytestmark = pytest.mark.xdist_group("cluster")
 
 @pytest.fixture(autouse=True)
 def nothing_is_kept_in_memory(monkeypatch):
-    monkeypatch.setattr("rsquared.sources.survey.SMALL_CELLS", 0)
+    monkeypatch.setattr("rsquared.sources.survey.KEPT_ROWS", 0)
     monkeypatch.setattr("rsquared.sources.survey.KEPT_BYTES", 0)
 
 

@@ -30,7 +30,7 @@ def small_pieces(monkeypatch):
     in_small_pieces(monkeypatch, 10_000)
     monkeypatch.setattr(text, "_WINDOW", 1000)
     monkeypatch.setattr(columnar, "SLICE_ROWS", 1500)
-    monkeypatch.setattr(survey, "SMALL_CELLS", 0)
+    monkeypatch.setattr(survey, "KEPT_ROWS", 0)
 
 
 def elsewhere(work, tasks):
@@ -75,8 +75,22 @@ def test_text_is_parsed_once_if_it_fits_and_again_if_not(tmp_path, monkeypatch):
     assert values_of(kept) == TABLE
 
 
-def test_numbers_in_parquet_need_no_pass(tmp_path):
-    dataset = open_source(written(tmp_path / "a.parquet")).select(["x"], mapper=None)
+@pytest.mark.parametrize("filtered_rows", [0, 10**6])
+@pytest.mark.parametrize("dtype", [pl.Float64, pl.Float32, pl.Int32])
+@pytest.mark.parametrize(("code", "gaps"), [(-999, 3), (9999, 3), (-9, 3), (999, 0), (7001, 0)])
+def test_a_gap_code_may_first_show_at_the_end_of_a_large_parquet_file(
+    tmp_path, monkeypatch, filtered_rows, dtype, code, gaps
+):
+    monkeypatch.setattr(columnar, "_FILTERED_ROWS", filtered_rows)
+    values = pl.Series([None, *(i % 500 + 3 for i in range(4996)), code, code, code], dtype=dtype)
+    FRAME.with_columns(values.alias("v")).write_parquet(tmp_path / "a.parquet", row_group_size=700)
+    read = values_of(open_source(tmp_path / "a.parquet").select(["x", "v"], elsewhere))
+    assert read["v"][-4:] == [498, *[None if gaps else code] * 3]
+
+
+def test_numbers_in_parquet_need_no_survey(tmp_path, monkeypatch):
+    monkeypatch.delattr(survey, "_survey")
+    dataset = open_source(written(tmp_path / "a.parquet")).select(["x"])
     assert [partition.size for partition in dataset.partitions] == [1500, 1500, 1500, 500]
     assert dataset.locate(3000).startswith("row 3001 of ")
 

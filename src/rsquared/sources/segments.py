@@ -12,6 +12,8 @@ from rsquared.sources.summaries.search import SummarySearch
 HEAD = 1000  # the rows from which types are first guessed
 MOST_COLUMNS = 50_000
 
+Bounds = Mapping[str, tuple[float, float]]
+
 
 @dataclass(frozen=True)
 class ColumnRequest:
@@ -20,6 +22,8 @@ class ColumnRequest:
     numeric: Mapping[str, str] = field(default_factory=dict)
     markers: Collection[str] = ()  # what seems to stand for their gaps
     search: SummarySearch | None = None  # if given, each batch says whether it may hold summary rows
+    # If given, a segment may leave out the rows in which each of these columns lies within its bounds.
+    bounds: Bounds = field(default_factory=dict)
 
 
 class RowNote(NamedTuple):

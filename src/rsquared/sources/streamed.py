@@ -16,7 +16,13 @@ from rsquared.sources.columns.stored import RawColumn
 from rsquared.sources.dataset import Dataset, Mapper
 from rsquared.sources.options import ReadOptions
 from rsquared.sources.segments import ColumnRequest, RawBatch, RawTable, Segment
-from rsquared.sources.survey import is_known_to_be_large, merged_evidence, merged_notes, survey_tables
+from rsquared.sources.survey import (
+    columns_with_codes,
+    is_known_to_be_large,
+    merged_evidence,
+    merged_notes,
+    survey_tables,
+)
 from rsquared.sources.typed import ReadMode, TypedSource, by_code, fields_of, notes_of
 from rsquared.wording import listed, quoted
 
@@ -81,7 +87,7 @@ class StreamedSource(TypedSource):
         return self._head[name]
 
     def read(self, names: Sequence[str], mapper: Mapper, mode: ReadMode) -> Dataset:
-        plain, request = self._plain_rules(names, mode), self._request(names, mode)
+        plain, request = self._plain_rules(names, mode, mapper), self._request(names, mode)
         undecided = {name: self.options_for(name) for name in names if name not in plain}
         while True:
             surveyed = survey_tables(self.tables, request, undecided, mapper)
@@ -151,19 +157,18 @@ class StreamedSource(TypedSource):
                         f"{label} can be read in two. Save them all with the same decimal mark."
                     )
 
-    def _plain_rules(self, names: Sequence[str], mode: ReadMode) -> dict[str, ColumnRule]:
+    def _plain_rules(self, names: Sequence[str], mode: ReadMode, mapper: Mapper) -> dict[str, ColumnRule]:
         schema = self.tables[0].schema
         if schema is None or any(table.schema != schema for table in self.tables):
             return {}
         # Labels get a survey, since any later row may hold one that is too long for a float.
         names = [name for name in names if name not in mode.as_labels]
         rules = {name: rule for name in names if (rule := self.plain_rule(name, self.head(name), mode.exact))}
-        if not self.n_files:
-            return rules
-        # So do numbers that may hold a code for a gap. In a large file, that is judged by the first rows.
-        if not is_known_to_be_large(self.tables, names):
-            return {name: rule for name, rule in rules.items() if rule.field.kind is not Kind.NUMBER}
-        return {name: rule for name, rule in rules.items() if not self.head_evidence(name).extremes.gap_codes()}
+        # So do the numbers of a file, which may hold a code for a gap. In a large file most can be cleared sooner.
+        numbers = {name: rule for name, rule in rules.items() if self.n_files and rule.field.kind is Kind.NUMBER}
+        is_large = numbers and is_known_to_be_large(self.tables, names)
+        doubtful = columns_with_codes(self.tables, numbers, mapper) if is_large else numbers
+        return {name: rule for name, rule in rules.items() if name not in doubtful}
 
     def _request(self, names: Sequence[str], mode: ReadMode) -> ColumnRequest:
         numeric = {}

@@ -9,19 +9,21 @@ from typing import Any
 import numpy as np
 
 from rsquared.core.batch import Indices, Labels
+from rsquared.core.merging import merged
 from rsquared.errors import ReadError
 from rsquared.results.record import Note
 from rsquared.sources.columns.evidence import Evidence, evidence_of
 from rsquared.sources.columns.extremes import Extremes
+from rsquared.sources.columns.rule import ColumnRule
 from rsquared.sources.dataset import Mapper
 from rsquared.sources.options import ReadOptions
-from rsquared.sources.segments import ColumnRequest, RawBatch, RawTable, RowNote, Segment
+from rsquared.sources.segments import Bounds, ColumnRequest, RawBatch, RawTable, RowNote, Segment
 from rsquared.sources.summaries.arithmetic import Runs
 from rsquared.sources.summaries.search import SummarySearch
 from rsquared.wording import counted
 
 KEPT_BYTES = 200_000_000  # rows that come to less are parsed once only
-SMALL_CELLS = 1_000_000  # a table of known size and types is kept if it has fewer
+KEPT_ROWS = 1_000_000  # of a table whose size and types are known; so many are in memory at once in any case
 
 
 @dataclass
@@ -83,7 +85,24 @@ def survey_tables(
 
 def is_known_to_be_large(tables: Sequence[RawTable], names: Sequence[str]) -> bool:
     sizes = [segment.size for table in tables for segment in table.segments]
-    return None not in sizes and sum(filter(None, sizes)) * len(names) > SMALL_CELLS
+    return None not in sizes and sum(filter(None, sizes)) > min(KEPT_ROWS, KEPT_BYTES / 8 / max(len(names), 1))
+
+
+def columns_with_codes(tables: Sequence[RawTable], rules: Mapping[str, ColumnRule], mapper: Mapper) -> set[str]:
+    """Those columns of stored numbers that may hold a code for a gap. Only the first segment need be read whole."""
+    first, *others = (segment for table in tables for segment in table.segments)
+    start = _extremes_in(rules, {}, first)
+    bounds = {name: start[name].bounds for name in rules}
+    found = merged([start, *mapper(partial(_extremes_in, rules, bounds), others)])
+    return {name for name, (low, high) in bounds.items() if any(not low <= code <= high for code in found[name].codes)}
+
+
+def _extremes_in(rules: Mapping[str, ColumnRule], bounds: Bounds, segment: Segment) -> dict[str, Extremes]:
+    found = dict.fromkeys(rules, Extremes())
+    for batch in segment.batches(ColumnRequest(list(rules), bounds=bounds)):
+        for name, rule in rules.items():
+            found[name] += Extremes.of(np.asarray(rule.apply(batch.columns[name])))
+    return found
 
 
 def merged_evidence(surveys: Sequence[Survey], name: str) -> Evidence:

@@ -196,7 +196,7 @@ class _TextSurvey:
         if numbers:
             values = np.repeat(self.values[numbers], self.counts[numbers])
             named = self.options.missing_numbers
-            self.evidence.extremes = Extremes.of(values[~(np.isnan(values) | (bool(named) and np.isin(values, named)))])
+            self.evidence.extremes = Extremes.of(values[~np.isin(values, named)] if named else values)
         if numbers and len(self.answers["written", "bare"]) == len(numbers):
             _survey_stamps(self.evidence, name, self.values[numbers], self.evidence["sort"][Kind.NUMBER], self.options)
 

@@ -32,10 +32,13 @@ class Extremes:
 
     @classmethod
     def of(cls, values: NDArray[Any]) -> "Extremes":
-        """Find the ends of some values, none of which is NaN."""
+        """Find the ends of some values, passing over any NaN."""
         found = cls(whole=int(np.count_nonzero(values == np.rint(values))))
         while len(values):
             low, high = float(values.min()), float(values.max())
+            if math.isnan(low):
+                values = values[~np.isnan(values)]
+                continue
             code = next(filter(looks_like_code, (low, high)), None)
             if code is None:
                 with np.errstate(all="ignore"):
@@ -57,6 +60,14 @@ class Extremes:
     @property
     def least(self) -> float:
         return min([self.low, *self.codes])
+
+    @property
+    def bounds(self) -> tuple[float, float]:
+        """The range in which no value is a code for a gap, whatever further values come."""
+        if self.low > self.high:
+            return 0, 0
+        margin = 1.5 * (self.high - self.low)
+        return max(self.low - margin, 0) if self.low >= 0 else self.low - margin, self.high + margin
 
     def gap_codes(self) -> dict[float, int]:
         """The codes that lie too far from the other values to be measurements, each with its count."""

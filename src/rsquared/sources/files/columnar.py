@@ -2,6 +2,7 @@
 
 import os
 import re
+import sys
 import tempfile
 import threading
 from collections.abc import Iterator, Mapping, Sequence
@@ -15,9 +16,10 @@ import polars as pl
 
 from rsquared.sources.columns.stored import RawColumn, as_categorical, stored
 from rsquared.sources.files.paths import File
-from rsquared.sources.segments import HEAD, ColumnRequest, LoadedRows, RawBatch, RawTable
+from rsquared.sources.segments import HEAD, Bounds, ColumnRequest, LoadedRows, RawBatch, RawTable
 
 SLICE_ROWS = 500_000  # entering a row group in the middle has a cost, so slices are long
+_FILTERED_ROWS, _FILTERED_COLUMNS = 50_000, 100  # fewer rows or more columns are read sooner than a test is planned
 _CELLS_AT_ONCE = 22_000_000  # on all cores together
 
 Categoricals = Mapping[str, tuple[list[Any], bool]]  # each one's levels, and whether they are ordered
@@ -111,10 +113,24 @@ class _Slice:
 
     def batches(self, request: ColumnRequest) -> Iterator[RawBatch]:
         with self.file.guarded():
-            yield from batches_of(_scan(self.file), self.start, self.size, request.names, self.levels)
+            if request.bounds and self.size >= _FILTERED_ROWS and len(request.bounds) <= _FILTERED_COLUMNS:
+                yield _outliers(_scan(self.file).slice(self.start, self.size), request.bounds)
+            else:
+                yield from batches_of(_scan(self.file), self.start, self.size, request.names, self.levels)
 
     def locate(self, row: int) -> str:
         return f"row {self.start + row + 1} of {self.file.label}"
+
+
+def _outliers(query: pl.LazyFrame, bounds: Bounds) -> RawBatch:
+    """Read the rows with a value out of bounds. polars skips each row group whose recorded range rules that out."""
+    # NaN is above all numbers but in no such range, so the second test needs an upper end.
+    tests = (
+        (pl.nth(j) < low) | pl.nth(j).is_between(high, sys.float_info.max, "right")
+        for j, (low, high) in enumerate(bounds.values())
+    )
+    with _without_panics:
+        return batch_of(query.select(pl.selectors.by_name(*bounds)).filter(pl.any_horizontal(tests)).collect())
 
 
 def _is_parquet(file: File) -> bool:
