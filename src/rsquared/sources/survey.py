@@ -74,10 +74,11 @@ def survey_tables(
                 raise survey.error
         segments, notes = list(table.segments[: len(surveys)]), table.notes
         if table.search and (table.search.in_head or _hint_at_summaries(table.search, surveys)):
-            shortened, said = _without_summaries(table.search, segments, surveys, mapper)
-            again = mapper(work, [(segment, None) for segment in shortened.values()])
-            for (i, segment), survey in zip(shortened.items(), again, strict=True):
-                segments[i], surveys[i] = segment, survey
+            parsed = [_Parsed(segment, survey.kept) for segment, survey in zip(segments, surveys, strict=True)]
+            dropped, said = _summary_rows(table.search, parsed, surveys, mapper)
+            again = mapper(work, [(_Shortened(parsed[i], rows), None) for i, rows in dropped.items()])
+            for (i, rows), survey in zip(dropped.items(), again, strict=True):
+                segments[i], surveys[i] = _Shortened(segments[i], rows), survey
             notes = [*notes, *said]
         surveyed.append((replace(table, segments=segments, notes=notes, search=None), surveys))
     return surveyed
@@ -151,10 +152,10 @@ def _hint_at_summaries(search: SummarySearch, surveys: Sequence[Survey]) -> bool
     return any(s.may_hold_summaries for s in surveys) or any(sum(own, Extremes()).may_hold_total for own in columns)
 
 
-def _without_summaries(
+def _summary_rows(
     search: SummarySearch, segments: Sequence[Segment], surveys: Sequence[Survey], mapper: Mapper
-) -> tuple[dict[int, Segment], list[Note]]:
-    """Take a pass over the numbers, and give the segments that lose rows, by their positions."""
+) -> tuple[dict[int, Indices], list[Note]]:
+    """Take a pass over the numbers, and give the summary rows of each segment that has any, by its position."""
     hints = [search.in_head, *(search.recurring or survey.may_hold_summaries for survey in surveys)]
     # Labels are read only where they are likely, which includes the neighbours, since a block can straddle two.
     tasks = [(segment, any(hints[i : i + 3])) for i, segment in enumerate(segments)]
@@ -162,15 +163,30 @@ def _without_summaries(
     rows, notes = search.decide(Runs.joined(parts))
     starts = list(accumulate((survey.size for survey in surveys), initial=0))
     own = np.split(rows, np.searchsorted(rows, starts[1:-1]))
-    return {i: _Shortened(segments[i], some - starts[i]) for i, some in enumerate(own) if len(some)}, notes
+    return {i: some - starts[i] for i, some in enumerate(own) if len(some)}, notes
 
 
 def _runs_in(search: SummarySearch, task: tuple[Segment, bool]) -> list[Runs]:
     segment, with_labels = task
-    request = ColumnRequest(
-        search.names if with_labels else search.figures, dict.fromkeys(search.figures, search.decimal)
-    )
-    return [search.runs_of(batch.columns) for batch in segment.batches(request)]
+    names = search.names if with_labels else list(dict.fromkeys([search.names[0], *search.figures]))
+    request = ColumnRequest(names, dict.fromkeys(search.numeric, search.decimal))
+    return [search.runs_of(batch.columns, with_labels) for batch in segment.batches(request)]
+
+
+@dataclass(frozen=True)
+class _Parsed:
+    """A segment that need not be read again for the columns that a survey has kept."""
+
+    segment: Segment
+    kept: Sequence[RawBatch] | None
+    size = None
+
+    def batches(self, request: ColumnRequest) -> Iterator[RawBatch]:
+        has_all = self.kept and self.kept[0].columns.keys() >= set(request.names)
+        return iter(self.kept) if self.kept and has_all else self.segment.batches(request)
+
+    def locate(self, row: int) -> str:
+        return self.segment.locate(row)
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from rsquared.sources.files.records import Row, RowFault
 from rsquared.sources.options import ReadOptions
 from rsquared.sources.segments import HEAD, RowNote
 from rsquared.sources.summaries.arithmetic import FIRST_ROWS, KEYWORDS
-from rsquared.sources.summaries.search import SummarySearch
+from rsquared.sources.summaries.search import CHECKED_COLUMNS, SummarySearch
 
 _FOOTNOTE = re.compile(
     r"(sources?|notes?|quelle|fuente|footnotes?)\s*:|copyright\b|©|\*+ ?[^\W\d]|[†‡]|\(\d+ rows?\b", re.IGNORECASE
@@ -58,9 +58,9 @@ def head_of(
 ) -> tuple[Callable[[], Mapping[str, RawColumn]], SummarySearch | None]:
     """A way to get the first rows of data without their likely summaries, and a way to find the table's."""
     rows, search = list(islice(body.rows.values(), HEAD)), None
-    figures = [name for name, position in layout.positions.items() if position in layout.profile.figures][:12]
+    figures = [name for name, position in layout.positions.items() if position in layout.profile.figures]
     if figures and len(layout.positions) > 1 and options.corrects("totals"):
-        names = list(dict.fromkeys([*list(layout.positions)[:20], *figures]))
+        names = list(dict.fromkeys([*list(layout.positions)[:20], *figures[:CHECKED_COLUMNS]]))
         search = SummarySearch.of(layout.label, layout.columns(rows[:FIRST_ROWS], names), figures, options)
 
     def head() -> Mapping[str, RawColumn]:

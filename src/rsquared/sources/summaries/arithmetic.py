@@ -66,6 +66,22 @@ class Runs(NamedTuple):
         return cls(starts, np.concatenate([part.stats for part in parts]), labels, places, names, int(offsets[-1]))
 
 
+@np.errstate(over="ignore", invalid="ignore")
+def runs_around(numbers: Array, rows: Sequence[int]) -> tuple[Indices, Array]:
+    """The `starts` and `stats` of some columns' runs, in which these rows, the last and the largest stand alone."""
+    finite = np.isfinite(numbers)
+    numbers, filled = (numbers if finite.all() else np.where(finite, numbers, gap) for gap in (np.nan, 0))
+    sizes = abs(filled)
+    alone = (sizes > sizes.sum(axis=1, keepdims=True) / 200).any(axis=0)
+    alone[rows] = alone[-CLOSING_ROWS:] = True
+    starts = np.flatnonzero(alone | np.append(True, alone[:-1]))
+    sums = (
+        np.add.reduceat(part, starts, axis=1, dtype=float) for part in (finite, filled, np.square(sizes, out=sizes))
+    )
+    ends = (end.reduceat(numbers, starts, axis=1) for end in (np.fmin, np.fmax))
+    return starts, np.array([*sums, *ends]).transpose(2, 0, 1)
+
+
 def labelled_runs(runs: Runs) -> Mask:
     """The runs whose label counts. One such as "Max" or "N" needs another above or below it."""
     cells = [("", ""), *zip(runs.labels, runs.places, strict=True), ("", "")]

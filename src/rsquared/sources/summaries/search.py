@@ -20,10 +20,13 @@ from rsquared.sources.summaries.arithmetic import (
     Runs,
     labelled_runs,
     needs_company,
+    runs_around,
     statistic_in,
     summary_runs,
 )
 from rsquared.wording import counted, quoted
+
+CHECKED_COLUMNS = 12
 
 
 @dataclass(frozen=True)
@@ -31,19 +34,24 @@ class SummarySearch:
     """How to look for the summary rows of one table."""
 
     label: str
-    figures: Sequence[str]  # the columns whose arithmetic is checked
+    numeric: Sequence[str]  # the columns of numbers or dates
     names: Sequence[str]  # those that may hold a label
     decimal: str
     ordinary: frozenset[str] = frozenset()  # labels that the first rows show to be data, such as the rating "Average"
     in_head: bool = False  # some of the first rows may be summaries
     recurring: bool = False  # they are in several places, so each group may have its own
 
+    @property
+    def figures(self) -> Sequence[str]:
+        """The columns whose arithmetic is checked."""
+        return self.numeric[:CHECKED_COLUMNS]
+
     @classmethod
     def of(
-        cls, label: str, head: Mapping[str, RawColumn], figures: Sequence[str], options: ReadOptions
+        cls, label: str, head: Mapping[str, RawColumn], numeric: Sequence[str], options: ReadOptions
     ) -> "SummarySearch":
-        samples = (evidence_of(name, head[name].take(slice(LAST_ROWS)), DEFAULTS) for name in figures)
-        search = cls(label, figures, list(head), options.decimal or conventions_of(samples, "").decimal or ".")
+        samples = (evidence_of(name, head[name].take(slice(LAST_ROWS)), DEFAULTS) for name in numeric[:CHECKED_COLUMNS])
+        search = cls(label, numeric, list(head), options.decimal or conventions_of(samples, "").decimal or ".")
         runs = search.runs_of(head)
         kept = Counter(np.array(runs.labels, object)[~(summaries := summary_runs(runs))])
         if ordinary := frozenset(label for label, count in kept.items() if label and count > 2):
@@ -70,30 +78,18 @@ class SummarySearch:
         single = np.diff(runs.starts, append=runs.size) == 1
         return runs.starts[single & ((towers.sum(axis=1) > 1) | unnamed | (labelled_runs(runs) & at_end))]
 
-    def runs_of(self, columns: Mapping[str, RawColumn]) -> Runs:
-        columns = {name: self._parsed(column) if name in self.figures else column for name, column in columns.items()}
+    def runs_of(self, columns: Mapping[str, RawColumn], with_labels: bool = True) -> Runs:
+        """Reduce a batch to runs. It has the `figures` and the first of `names`, or `with_labels` all of them."""
+        columns = {**columns, **{name: self._parsed(columns[name]) for name in self.numeric if name in columns}}
         rule = ColumnRule(Field("", Kind.NUMBER), DEFAULTS, self.decimal)
         numbers = np.array([rule.apply(columns[name]) for name in self.figures], float)
-        numbers[np.isinf(numbers)] = np.nan
-        size = numbers.shape[1]
-        if not size:
+        if not (size := numbers.shape[1]):
             return Runs(np.empty(0, np.intp), np.empty((0, 5, len(numbers))), [], [], [], 0)
-        labels = self._labels(columns)
-        filled = np.nan_to_num(numbers)
-        first_rows = range(size if self.recurring else min(size, FIRST_ROWS))
-        with np.errstate(over="ignore", invalid="ignore"):
-            sizes = abs(filled)
-            large = np.flatnonzero((sizes > sizes.sum(axis=1, keepdims=True) / 200).any(axis=0)).tolist()
-            alone = {*labels, *first_rows, *large, *range(max(size - CLOSING_ROWS, 0), size)}
-            starts = np.array(sorted(alone.union(row + 1 for row in alone))[:-1])
-            sums = [
-                np.add.reduceat(part, starts, axis=1, dtype=float) for part in (numbers == numbers, filled, filled**2)
-            ]
-        stats = np.array([*sums, *(end.reduceat(numbers, starts, axis=1) for end in (np.fmin, np.fmax))])
+        labels = self._labels(columns) if with_labels else {}
+        starts, stats = runs_around(numbers, [*labels, *range(size if self.recurring else min(size, FIRST_ROWS))])
         found = [labels.get(row, ("", "")) for row in starts.tolist()]
-        first = columns.get(self.names[0])
-        names = [label or cell for (label, _), cell in zip(found, _cells(first, starts), strict=True)]
-        return Runs(starts, stats.transpose(2, 0, 1), [f[0] for f in found], [f[1] for f in found], names, size)
+        names = [label or cell for (label, _), cell in zip(found, _cells(columns[self.names[0]], starts), strict=True)]
+        return Runs(starts, stats, [label for label, _ in found], [place for _, place in found], names, size)
 
     def decide(self, runs: Runs) -> tuple[Indices, list[Note]]:
         """The positions of a whole table's summary rows, and what to say of them."""
@@ -121,8 +117,8 @@ class SummarySearch:
     def _labels(self, columns: Mapping[str, RawColumn]) -> dict[int, tuple[str, str]]:
         """For each row that names a statistic, that label and its column."""
         labels: dict[int, tuple[str, str]] = {}
-        for place, (_, cells, *_) in columns.items():
-            if isinstance(cells, Labels):
+        for place in self.names:
+            if isinstance(cells := columns[place].values, Labels):
                 codes = [i for i, cell in enumerate(cells.names) if cell.strip("0123456789.,-") and self.is_label(cell)]
                 for row in np.flatnonzero(np.isin(cells.codes, codes)).tolist() if codes else ():
                     if row not in labels or needs_company(labels[row][0]):
@@ -130,10 +126,8 @@ class SummarySearch:
         return labels
 
 
-def _cells(column: RawColumn | None, rows: Indices) -> list[str]:
-    """Some cells of a column as text, or "?" for each if it was not read."""
-    if column is None:
-        return ["?"] * len(rows)
+def _cells(column: RawColumn, rows: Indices) -> list[str]:
+    """Some cells of a column as text."""
     if not isinstance(column.values, Labels):
         return [f"{value:g}" if value == value else "" for value in column.values[rows].tolist()]
     labels = all_as_text(column.take(rows))
