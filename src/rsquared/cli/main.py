@@ -22,6 +22,8 @@ def run() -> None:
 
     if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
         signal.signal(signal.SIGINT, interrupt)
+    # By default each idle thread of OpenBLAS spins for 2²⁶ cycles, which takes a core from imports and parsing.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "20")
     gc.set_threshold(200_000)  # imports make many objects and no garbage
     try:
         _run_command()

@@ -141,6 +141,8 @@ _COMPOUNDS = (
 
 
 def compound_of(shape: str) -> Compound | None:
+    if not re.match(r"[-+\dPp]", shape):  # which spares compiling the patterns for a heading
+        return None
     for pattern, worths, unit in _COMPOUNDS:
         if found := re.fullmatch(pattern, shape, re.IGNORECASE):
             parts = tuple((slice(*found.span(i)), worth) for i, worth in enumerate(worths, 1) if found[i])
