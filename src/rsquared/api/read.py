@@ -4,6 +4,7 @@ import warnings
 from typing import TYPE_CHECKING, Any
 
 from rsquared.api.keywords import takes_options
+from rsquared.engine.passes.workers import on_threads
 from rsquared.results.inspect import Inspection
 from rsquared.sources.opening import open_typed, read_frame
 from rsquared.sources.options import ReadOptions
@@ -28,7 +29,7 @@ def read(data: Any, **reading: Any) -> "pl.DataFrame":
     >>> penguins.shape, penguins["sex"].null_count()
     ((344, 8), 11)
     """
-    frame, notes = read_frame(data, ReadOptions.among(reading), wall_clock=False)
+    frame, notes = read_frame(data, ReadOptions.among(reading), wall_clock=False, mapper=on_threads)
     for note in notes:
         if note.code == "column_trouble":
             warnings.warn(f"{note.message} The column was left as text.", stacklevel=4)

@@ -32,9 +32,10 @@ def useless_columns(
     fields, head = glance
     if head.size < 2:
         return {}
-    reasons = {name: ROW_NUMBER for name in names if numbers_rows(fields[name], head[name])}
     # The first rows clear most columns; only the rest are worth a pass.
-    suspects = [name for name in names if name not in reasons and _is_suspect(head[name])]
+    doubtful = {name: column for name in names if not _is_measured(column := head[name])}
+    reasons = {name: ROW_NUMBER for name, column in doubtful.items() if numbers_rows(fields[name], column)}
+    suspects = [name for name, column in doubtful.items() if name not in reasons and _is_suspect(column)]
     if suspects:
         dataset = source.select(suspects, mapper)
         seen = Scan(dataset, [], mapper=mapper).reduce(
@@ -96,11 +97,15 @@ def numbers_rows(field: Field, column: Any) -> bool:
     return bool(surely or np.median(np.diff(values)) == 1)
 
 
+def _is_measured(column: Column) -> bool:
+    """Whether the ends of a column already show that it is neither constant nor a count of the rows."""
+    return not isinstance(column, Labels) and (first := column.item(0)) % 1 > 0 and abs(first - column.item(-1)) > 0
+
+
 def _is_suspect(column: Any) -> bool:
     if isinstance(column, Labels):
         return not 1 < np.count_nonzero(np.bincount(column.codes + 1)[1:]) <= (column.codes >= 0).sum() / 4
-    first, last = column[0], column[-1]
-    return not (first < last or first > last or np.fmin.reduce(column) < np.fmax.reduce(column))
+    return not (column[0] < column[-1] or np.fmin.reduce(column) < np.fmax.reduce(column))
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from rsquared.core.batch import Batch, Column
+from rsquared.core.batch import Batch, Column, Field, Kind
 from rsquared.errors import DataError
 from rsquared.sources.columns.evidence import evidence_of
 from rsquared.sources.columns.rule import ColumnRule
@@ -19,7 +19,7 @@ from rsquared.sources.dataset import Dataset, Mapper
 from rsquared.sources.naming import distinct, joined, unused
 from rsquared.sources.options import ReadOptions
 from rsquared.sources.segments import HEAD
-from rsquared.sources.typed import ReadMode, TypedSource, fields_of, notes_of
+from rsquared.sources.typed import ReadMode, TypedSource, notes_of
 from rsquared.wording import counted, quoted
 
 
@@ -191,6 +191,7 @@ class MemorySource(TypedSource):
         super().__init__(list(frame.columns), options)
         self.frame, self.size = frame, frame.checked_size()
         self._heads: dict[str, RawColumn] = {}
+        self._bare = {} if options.missing else {name: Field(name, Kind.NUMBER) for name in frame.matrix_names}
 
     def head(self, name: str) -> RawColumn:
         if name not in self._heads:
@@ -200,26 +201,39 @@ class MemorySource(TypedSource):
             self._heads[name] = stored(column)
         return self._heads[name]
 
+    def glance(self) -> tuple[Mapping[str, Field], Batch]:
+        rules = {name: self.head_rule(name) for name in self.names if not self._is_bare(name)}
+        columns = {name: rule.apply(self.head(name)) for name, rule in rules.items()}
+        fields, batch = self._with_matrix(self.names, rules, columns)
+        return fields, batch.take(slice(HEAD)) if self.size > HEAD else batch
+
     def plain_rule(self, name: str, column: RawColumn, exact: bool = False) -> ColumnRule | None:
         # The columns of a matrix are numbers, whatever they look like.
         inside = name in self.frame.matrix_names
         return super().plain_rule(name, RawColumn(column.kind, column.values[:0]) if inside else column, exact)
 
     def read(self, names: Sequence[str], mapper: Mapper, mode: ReadMode) -> Dataset:
-        rules: dict[str, ColumnRule] = {}
-        columns: dict[str, Column] = {}
-        inside = {}
-        for name in names:
+        rules, columns = dict[str, ColumnRule](), dict[str, Column]()
+        for name in (name for name in names if not self._is_bare(name)):
             column = stored(self.frame.columns[name]) if self.size > HEAD else self.head(name)
             rule = self.plain_rule(name, column, mode.exact)
             rules[name] = rule or self.rule(name, evidence_of(name, column, self.options_for(name)), mode, locate_row)
-            values = rules[name].apply(column)
-            if values is column.values and name in self.frame.matrix_names:
-                inside[name] = self.frame.matrix_names[name]
-            else:
-                columns[name] = values
-        batch = Batch(self.size, columns, self.frame.matrix if inside else None, inside)
-        return Dataset(fields_of(rules), [batch], notes_of(rules.values()), True, locate_row)
+            columns[name] = rules[name].apply(column)
+        fields, batch = self._with_matrix(names, rules, columns)
+        return Dataset(fields, [batch], notes_of(rules.values()), True, locate_row)
+
+    def _is_bare(self, name: str) -> bool:
+        """Whether a column stays in the matrix just as it is, and so needs no rule."""
+        training = self._training.get(name)
+        return name in self._bare and not (training and training.bears_on_numbers)
+
+    def _with_matrix(
+        self, names: Sequence[str], rules: Mapping[str, ColumnRule], columns: Mapping[str, Column]
+    ) -> tuple[dict[str, Field], Batch]:
+        """Put the bare columns among `names` beside those that were read by `rules`."""
+        fields = {name: rules[name].field if name in rules else self._bare[name] for name in names}
+        inside = {name: self.frame.matrix_names[name] for name in names if name not in rules}
+        return fields, Batch(self.size, columns, self.frame.matrix if inside else None, inside)
 
 
 def locate_row(row: int) -> str:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from rsquared.errors import DataError
 from rsquared.results.record import Note
-from rsquared.sources.dataset import Source
+from rsquared.sources.dataset import Mapper, Source
 from rsquared.sources.memory import Frame, MemorySource, frame_of, is_lazy, names_files
 from rsquared.sources.options import DEFAULTS, ReadOptions
 from rsquared.sources.typed import ReadMode, TypedSource
@@ -38,7 +38,11 @@ def open_typed(data: Any, options: ReadOptions) -> TypedSource:
 
 
 def read_frame(
-    data: Any, options: ReadOptions = DEFAULTS, wall_clock: bool = True, pick: Callable[[Any], Sequence[str]] = list
+    data: Any,
+    options: ReadOptions = DEFAULTS,
+    wall_clock: bool = True,
+    pick: Callable[[Any], Sequence[str]] = list,
+    mapper: Mapper = map,
 ) -> tuple["pl.DataFrame", list[Note]]:
     """Read the whole table, or the columns that `pick` chooses from their names.
 
@@ -48,7 +52,7 @@ def read_frame(
 
     source = open_typed(data, options)
     problems: dict[str, str] = {}
-    dataset = source.read(pick(source.names), map, ReadMode((), problems, wall_clock, exact=not wall_clock))
+    dataset = source.read(pick(source.names), mapper, ReadMode((), problems, wall_clock, exact=not wall_clock))
     return to_polars(dataset), [*dataset.notes, *(Note("column_trouble", told) for told in problems.values())]
 
 

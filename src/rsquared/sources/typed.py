@@ -107,14 +107,14 @@ class TypedSource(Source):
         rule = decide(column)
         too_long = mode.exact and not rule.problem and evidence.is_of_long_integers() and not rule.field.coded
         if too_long or (name in mode.as_labels and needs_its_spelling(column, rule)):
-            rule = replace(as_text(column), notes=())
+            rule = as_text(column)._replace(notes=())
         elif rule.problem:
             if mode.problems is None:
                 raise rule.problem.error(rule.problem.told(locate))
             mode.problems[name] = rule.problem.told(locate)
-            rule = replace(as_text(column), notes=())
+            rule = as_text(column)._replace(notes=())
         field = replace(rule.field, training_format=format_of(column, rule))
-        return replace(rule, field=field, in_utc=rule.in_utc and not mode.wall_clock)
+        return rule._replace(field=field, in_utc=rule.in_utc and not mode.wall_clock)
 
     @cached_property
     def conventions(self) -> TableConventions:

@@ -87,7 +87,7 @@ def _with_unit(column: ColumnContext, rule: ColumnRule) -> ColumnRule:
         usual, *others = sorted((units if len(units) > 1 else evidence["compound"]).values(), key=lambda c: -c.cells)
         return rule.with_problem(f"mixes units: {usual.first}, but", together(others), "Write all of it in one unit.")
     unit, cells = next(iter(units.items()), ("", evidence.sort(Kind.NUMBER)))
-    rule, before = replace(rule, unit=unit), column.training.unit
+    rule, before = rule._replace(unit=unit), column.training.unit
     if column.training.kind and cells.cells and _differs_from_training(column, unit):
         was = f"is in {quoted(before)}" if before else "has no unit"
         return rule.with_problem(f"{was} in training, but holds", cells, "Write both in one unit.")
@@ -126,7 +126,7 @@ def _with_gap_codes(column: ColumnContext, rule: ColumnRule) -> ColumnRule:
     if column.evidence["doubtful"].keys() - {rule.decimal} or column.evidence.sort("measure").cells:
         extremes = replace(extremes, high=math.inf)  # 1,500 and 2K were taken for less than they are
     if column.training.kind:
-        rule = replace(rule, gap_codes=column.training.gap_codes)
+        rule = rule._replace(gap_codes=column.training.gap_codes)
         found = {code: extremes.codes[code] for code in rule.gap_codes if code in extremes.codes}
     elif column.may_have_gap_codes and column.options.corrects("gaps"):
         found = extremes.gap_codes()
@@ -134,7 +134,7 @@ def _with_gap_codes(column: ColumnContext, rule: ColumnRule) -> ColumnRule:
         return rule
     codes = listed(f"{code:g} ({counted(count, 'row')})" for code, count in sorted(found.items()))
     message = f"{codes}, far outside the other values, counted as missing. If that is data, pass `--as-written gaps`."
-    return replace(rule, gap_codes=(*rule.gap_codes, *found)).with_note("gap_code", message)
+    return rule._replace(gap_codes=(*rule.gap_codes, *found)).with_note("gap_code", message)
 
 
 def _with_decimal(column: ColumnContext, rule: ColumnRule) -> ColumnRule:
@@ -142,7 +142,7 @@ def _with_decimal(column: ColumnContext, rule: ColumnRule) -> ColumnRule:
     given = column.options.decimal
     if given or proven:
         mark = given or max(proven, key=lambda mark: proven[mark].cells)
-        rule = rule if mark == rule.decimal else replace(rule, decimal=mark)
+        rule = rule if mark == rule.decimal else rule._replace(decimal=mark)
         if _OTHER[mark] not in proven:
             return rule
         what = f"{'is to have' if given else 'has'} a decimal {_MARK_NAMES[mark]}, but holds"
@@ -167,7 +167,7 @@ def _with_doubtful_decimal(column: ColumnContext, rule: ColumnRule) -> ColumnRul
     if not decimal:
         way_out = 'Pass `--decimal ","` if that is a decimal comma, or `--decimal "."` if it marks thousands.'
         return rule.with_problem("can be read in two ways, as with", cells, way_out, unclear=True)
-    rule = replace(rule, decimal=decimal)
+    rule = rule._replace(decimal=decimal)
     if mark == decimal and (known or conventions.separator != ";"):
         return rule
     role = f"a decimal {_MARK_NAMES[mark]}" if mark == decimal else "marking thousands"

@@ -196,7 +196,8 @@ def stamp_of(name: str, values: NDArray[Any], date_format: str | None) -> str:
     elif date_format and re.fullmatch("(%[Yymd]){2,3}", date_format) and "%y" in date_format.lower():
         ways = [date_format]
     else:
-        ways = ["%Y%m%d", "%Y%m", SERIAL] if _words(name) & _DATE_WORDS else ["%Y%m%d", "%Y%m"]
+        ways = ["%Y%m%d" if first > 1e7 else "%Y%m"] if first % 1 == 0 and first > 180_000 else []
+        ways += [SERIAL] if first < 73_051 and _words(name) & _DATE_WORDS else []
     for way in ways:
         # A few rows rule out nearly every column, so the whole is seldom looked at.
         if _fits(values[:16], way) and _fits(values, way):

@@ -1,7 +1,6 @@
 """From all that a column's rows say, to the rule for reading it."""
 
 import re
-from dataclasses import replace
 
 from rsquared.core.batch import Kind
 from rsquared.sources.columns.amounts import as_numbers, is_measured, largest_in
@@ -23,7 +22,7 @@ def decide(column: ColumnContext) -> ColumnRule:
     """Choose a column's rule. One that cannot be used gets its likely kind, and `problem` says why."""
     evidence, training = column.evidence, column.training
     for fault in evidence["fault"]:
-        return replace(column.rule(Kind.TEXT), problem=ColumnProblem(f"Column {quoted(column.field.name)} {fault}"))
+        return column.rule(Kind.TEXT)._replace(problem=ColumnProblem(f"Column {quoted(column.field.name)} {fault}"))
     if evidence.levels:
         return as_levels(column)
     if training.codes is not None or evidence["marker"].keys() & training.levels:
@@ -31,7 +30,7 @@ def decide(column: ColumnContext) -> ColumnRule:
     if evidence["sort"].keys() == {Kind.BOOLEAN}:
         return column.rule(Kind.BOOLEAN)
     if years := _runs_of_years(column):
-        rule = replace(column.rule(Kind.NUMBER), unit=FIRST_YEARS)
+        rule = column.rule(Kind.NUMBER)._replace(unit=FIRST_YEARS)
         return rule.with_note("periods_as_years", f"periods such as {years.first} were read as their first year.")
     dated = evidence.sort(Kind.DATE).cells > evidence.sort(Kind.NUMBER, "measure").cells
     sorts = [Kind.DATE] if dated else [Kind.NUMBER, "measure"] if is_measured(column) else [Kind.NUMBER]
@@ -100,7 +99,7 @@ def _as_padded_codes(column: ColumnContext) -> ColumnRule | None:
         return None
     if evidence.sort(*SORTS).cells not in (padded.cells, max(cells.cells for cells in widths.values())):
         return None
-    rule = replace(column.rule(Kind.TEXT), gaps=frozenset(evidence["marker"]))
+    rule = column.rule(Kind.TEXT)._replace(gaps=frozenset(evidence["marker"]))
     codes = {cell: float(cell) for cell in evidence.spellings or () if cell.isdecimal()}
     message = f"codes such as {padded.first} were read as levels. If they are amounts, use as.numeric()."
     return with_codes(rule, codes).with_note("padded_codes", message)
@@ -119,7 +118,7 @@ def as_stamps(column: ColumnContext) -> ColumnRule | None:
     asked = way == column.training.stamp or (way == column.options.date_format and "%Y" in way)
     if not (column.field.unnamed or is_headed_as_dates(column.field.name) or calendar or asked):
         return None
-    rule = replace(column.rule(Kind.DATE), stamp=way)
+    rule = column.rule(Kind.DATE)._replace(stamp=way)
     written = way if way == SERIAL else way.replace("%Y", "YYYY").replace("%m", "MM").replace("%d", "DD")
     if way == column.options.date_format:
         return rule
@@ -132,14 +131,14 @@ def as_dates(column: ColumnContext) -> ColumnRule:
     if "short" in evidence["year"]:
         rule = rule.with_note("short_years", f"two-digit years were read as {1900 + PIVOT} to {1999 + PIVOT}.")
     # Midnights stand for days, whatever their offsets. Times of day are instants.
-    return replace(rule, in_utc="timed" in evidence["clock"])
+    return rule._replace(in_utc="timed" in evidence["clock"])
 
 
 def _with_order(column: ColumnContext, rule: ColumnRule) -> ColumnRule:
     ruled_out, given = column.evidence["rules out"], order_of(column.options.date_format)
     if given or ruled_out:
         order = given or _OTHER[max(ruled_out, key=lambda order: ruled_out[order].cells)]
-        rule = replace(rule, order=order)
+        rule = rule._replace(order=order)
         if order not in ruled_out:
             return rule
         way_out = "Correct it, or check `--date-format`."
@@ -149,7 +148,7 @@ def _with_order(column: ColumnContext, rule: ColumnRule) -> ColumnRule:
     cells = column.evidence["order matters"][True]
     if order := column.training.order or _likely_order(column):
         message = f"dates such as {cells.first} were read with the {order}. If not, pass `--date-format`."
-        return replace(rule, order=order).with_note("date_order", message)
+        return rule._replace(order=order).with_note("date_order", message)
     way_out = 'Pass `--date-format "%d/%m/%Y"` for day first, or "%m/%d/%Y" for month first.'
     return rule.with_problem("has dates that can be read in two ways, such as", cells, way_out, unclear=True)
 

@@ -1,9 +1,9 @@
 """How a column is read, and all that bears on it: its own cells, the table's other columns, and the training rows."""
 
-import dataclasses
 import unicodedata
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -23,8 +23,7 @@ from rsquared.wording import quoted
 FIRST_YEARS, MULTIPLES = "runs of years", "thousands and millions"
 
 
-@dataclass(frozen=True)
-class ColumnProblem:
+class ColumnProblem(NamedTuple):
     """Why a column cannot be used. Finding a row's line can be slow, so that waits until it is told."""
 
     what: str
@@ -39,8 +38,9 @@ class ColumnProblem:
         return f"{self.what} {'on' if place.startswith('line') else 'in'} {place}. {self.way_out}"
 
 
-@dataclass(frozen=True)
-class ColumnRule:
+class ColumnRule(NamedTuple):
+    """How to turn a column's cells into values."""
+
     field: Field
     options: ReadOptions
     decimal: str = "."
@@ -50,18 +50,18 @@ class ColumnRule:
     in_utc: bool = False
     stamp: str = ""
     gaps: frozenset[str] = frozenset()  # the markers that are missing, among labels
-    aliases: Mapping[str, str] = dataclasses.field(default_factory=dict)  # from a spelling in lower case to its level
+    aliases: Mapping[str, str] = {}  # from a spelling in lower case to its level
     codes: Mapping[str, float] | None = None  # what the levels of a coded column stand for, if not what they spell
     notes: tuple[Note, ...] = ()
     problem: ColumnProblem | None = None
 
     def with_note(self, code: str, message: str) -> "ColumnRule":
-        return replace(self, notes=(*self.notes, Note(code, f"In {quoted(self.field.name)}, {message}")))
+        return self._replace(notes=(*self.notes, Note(code, f"In {quoted(self.field.name)}, {message}")))
 
     def with_problem(self, what: str, cells: CellCount, way_out: str, unclear: bool = False) -> "ColumnRule":
         """Mark the column as unusable: as wrong, or if `unclear` as open to two readings."""
         told = f"Column {quoted(self.field.name)} {what} {cells.first}"
-        return replace(self, problem=ColumnProblem(told, cells.row, way_out, ReadError if unclear else DataError))
+        return self._replace(problem=ColumnProblem(told, cells.row, way_out, ReadError if unclear else DataError))
 
     def apply(self, column: RawColumn) -> Column:
         if self.field.kind is Kind.TEXT:
@@ -137,8 +137,7 @@ def all_as_text(column: RawColumn) -> Labels:
     return Labels(np.where(np.isnan(numbers), labels.codes if len(labels) else -1, codes + len(labels.names)), names)
 
 
-@dataclass(frozen=True)
-class TableConventions:
+class TableConventions(NamedTuple):
     """What a table's columns have in common, which settles what one column alone leaves open."""
 
     separator: str = ""
@@ -147,8 +146,7 @@ class TableConventions:
     markers: frozenset[str] = frozenset()  # those that stand for missing numbers
 
 
-@dataclass(frozen=True)
-class TrainingFormat:
+class TrainingFormat(NamedTuple):
     """What the training rows settled about a column, which holds wherever new rows leave it open."""
 
     kind: Kind | None = None  # None for the training rows themselves
@@ -160,7 +158,7 @@ class TrainingFormat:
     gap_codes: tuple[float, ...] = ()
     levels: frozenset[str] = frozenset()  # the markers, such as NA, that were levels
     gaps: frozenset[str] = frozenset()  # and those that were not
-    aliases: Mapping[str, str] = field(default_factory=dict)  # as in `ColumnRule`
+    aliases: Mapping[str, str] = {}  # as in `ColumnRule`
     codes: Mapping[str, float] | None = None
 
     @property
@@ -169,8 +167,7 @@ class TrainingFormat:
         return self.unit == "%" or bool(self.gap_codes) or self.codes is not None
 
 
-@dataclass(frozen=True)
-class ColumnContext:
+class ColumnContext(NamedTuple):
     """One column whose rule is to be decided."""
 
     field: Field  # as it would be for numbers

@@ -75,7 +75,7 @@ def labels_of(cells: Sequence[str | None]) -> Labels:
 
 def spelled(value: object) -> str:
     """A value as a label, with 2.0 as "2"."""
-    return str(value).removesuffix(".0") if isinstance(value, float | np.floating) else str(value)
+    return str(value).removesuffix(".0") if isinstance(value, (float, np.floating)) else str(value)
 
 
 def has_long_integers(values: Column) -> bool:

@@ -22,7 +22,7 @@ _REGIONS = {"EU", "EMEA", "APAC", "LATAM"}
 def as_text(column: ColumnContext) -> ColumnRule:
     evidence, training = column.evidence, column.training
     rule = column.rule(Kind.TEXT)
-    rule = replace(rule, gaps=frozenset(marker for marker in evidence["marker"] if _is_gap(marker, column)))
+    rule = rule._replace(gaps=frozenset(marker for marker in evidence["marker"] if _is_gap(marker, column)))
     for marker, cells in evidence["marker"].items():
         found = f"{quoted(marker)} ({counted(cells.cells, 'row')})"
         if marker in rule.gaps:
@@ -42,7 +42,7 @@ def as_text(column: ColumnContext) -> ColumnRule:
 def with_codes(rule: ColumnRule, codes: dict[str, float]) -> ColumnRule:
     """Let levels stand for numbers, and those numbers for the levels."""
     aliases = {spelled(code): level for level, code in codes.items() if spelled(code) not in codes}
-    return replace(rule, field=replace(rule.field, coded=True), codes=codes, aliases=aliases)
+    return rule._replace(field=replace(rule.field, coded=True), codes=codes, aliases=aliases)
 
 
 def as_levels(column: ColumnContext) -> ColumnRule:
@@ -50,7 +50,7 @@ def as_levels(column: ColumnContext) -> ColumnRule:
     stored, gaps = column.evidence.levels, column.options.missing_words
     levels = {level: code for level, code in stored.items() if level not in gaps}
     rule = column.rule(Kind.TEXT)
-    rule = replace(rule, field=replace(rule.field, levels=tuple(levels), ordered=True in column.evidence["ordered"]))
+    rule = rule._replace(field=replace(rule.field, levels=tuple(levels), ordered=True in column.evidence["ordered"]))
     codes = {level: code for level, code in levels.items() if code is not None}
     if codes and column.training.kind is Kind.NUMBER:
         return column.rule(Kind.NUMBER)
@@ -62,7 +62,7 @@ def as_levels(column: ColumnContext) -> ColumnRule:
             f"In {quoted(name)}, the code {code} ({quoted(level)}) lies outside the scale. If it is a gap, pass "
             f"`--missing {quoted(f'{name}={code}')}`. If not, pass `--as-written gaps`."
         )
-        rule = replace(rule, field=replace(rule.field, scale_problem=problem))
+        rule = rule._replace(field=replace(rule.field, scale_problem=problem))
     return with_codes(rule, codes)
 
 
@@ -105,7 +105,7 @@ def _with_one_spelling(column: ColumnContext, rule: ColumnRule) -> ColumnRule:
     # Where "aBc" stands beside "abc", the column is of codes, in which each letter's case has a meaning.
     if not any(len(t) < 5 and t not in (t.lower(), t.upper(), t.title()) for group in twins for t in group):
         commonest = {key: group[0] for key, group in by_letters.items()} if column.options.corrects("case") else {}
-        rule = replace(rule, aliases=column.training.aliases if column.training.kind else commonest)
+        rule = rule._replace(aliases=column.training.aliases if column.training.kind else commonest)
     if merged := [group for group in twins if group[0].casefold() in rule.aliases and same_level(*group[:2])]:
         advice = "To keep them apart, pass `--as-written case`."
         rule = rule.with_note("levels_merged", f"{listed(map(quoted, merged[0]))} were read as one level. {advice}")

@@ -142,6 +142,7 @@ def _parse(
             separator=layout.separator,
             schema={**schema, **dict.fromkeys(floats, pl.Float64)},
             columns=columns,
+            quote_char='"' if b'"' in data else None,
             missing_columns="insert",  # or else the first row must be a full one
             null_values=dict.fromkeys(floats, *markers) if len(markers) == 1 else None,
             decimal_comma=decimal == ",",
@@ -155,5 +156,5 @@ def _holds(column: pl.Series, cell: str) -> Mask:
     if column.dtype == pl.String:
         return (column.str.strip_chars().fill_null("") == cell).to_numpy(writable=True)
     with suppress(ValueError):
-        return column.to_numpy() == float(cell)
-    return np.isnan(column.to_numpy())
+        return np.equal(float(cell), column.to_numpy())
+    return column.is_null().to_numpy(writable=True)

@@ -48,7 +48,7 @@ def delimited_table(text: TextFile, start: bytes, complete: bool, options: ReadO
     head, search = head_of(body, layout, options)
     offset = _offset_of(found[layout.start][0] if layout.start < len(found) else len(lines), start)
     whole = ByteRange(text, offset, is_row=partial(_is_row, layout))
-    size, said = texts.CHUNK * min(1 + layout.width // 500, 6), text.notes_on(start)
+    size, said = texts.CHUNK * min(1 + layout.width // 500, 6), text.notes_on(Chunk(0, start, complete))
     segments = [_Delimited(span, offset, layout, large, said) for span in whole.split(size)]
     words = _FORMATS.get(separator, f'text separated by "{separator}"')
     names = list(layout.positions)
@@ -76,15 +76,15 @@ class _Delimited:
     def batches(self, request: ColumnRequest) -> Iterator[RawBatch]:
         for chunk in self.span.chunks():
             # Text in UTF-8 can be searched and parsed as it is.
-            data = chunk.data if chunk.data.isascii() else self.span.text.decoded(chunk.data).encode()
+            data = chunk.data if chunk.highest < 128 else self.span.text.decoded(chunk.data).encode()
             read = self._in_bulk(data, chunk.is_last, request) if self.large else None
             batch, body = read or self._row_by_row(chunk, request)
             ends_table, search = bool(body.second_table), request.search
             hinted = search and (
-                any(map(search.is_label, self._cells_with_keywords(data)))
+                (chunk.highest >= ord("A") and any(map(search.is_label, self._cells_with_keywords(data))))
                 or ((chunk.is_last or ends_table) and self._may_close(body, search))
             )
-            notes = [*self.notes, *self.span.text.notes_on(chunk.data), *batch.notes]
+            notes = [*self.notes, *self.span.text.notes_on(chunk), *batch.notes]
             yield batch._replace(notes=notes, ends_table=ends_table, may_hold_summaries=bool(hinted))
             if ends_table:
                 return
@@ -148,7 +148,7 @@ class _Delimited:
         return body
 
     def _cells_with_keywords(self, data: bytes) -> Iterable[str]:
-        if data.isascii() and not any(letter in data for letter in b"aAmM"):  # spares a table of numbers the search
+        if not any(letter in data for letter in b"aAmM") and data.isascii():  # spares numbers such as 1e-5 the search
             return []
         if self.large:
             from rsquared.sources.files.bulk import cells_with

@@ -45,7 +45,7 @@ class _Lines:
             if batch is None:
                 records = self.records(chunk).values()
                 batch = RawBatch(len(records), _columns(records, request.names))
-            yield batch._replace(notes=self.span.text.notes_on(chunk.data))
+            yield batch._replace(notes=self.span.text.notes_on(chunk))
 
     def keys(self) -> Iterator[str]:
         """Give the keys of every line, since one may first appear on any."""

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain, filterfalse, islice, pairwise
-from typing import IO, Any, NamedTuple
+from typing import IO, Any
 
 import numpy as np
 
@@ -27,12 +27,18 @@ _WINDOW = 1 << 16
 _WELL_QUOTED = re.compile(rb'(?:[^"]*+(?<![^,;|\t \n])"(?:[^"]++|"")*+(?:"(?![^,;|\t \r\n])|\Z))*+[^"]*+')
 
 
-class Chunk(NamedTuple):
+@dataclass(frozen=True)
+class Chunk:
     """A run of whole records."""
 
     offset: int
     data: bytes
     is_last: bool  # of its file
+
+    @cached_property
+    def highest(self) -> int:
+        """The largest byte, which tells at once whether there is any letter, or any text that is not ASCII."""
+        return int(np.frombuffer(self.data, np.uint8).max(initial=0))
 
 
 @dataclass(frozen=True)
@@ -81,9 +87,9 @@ class TextFile:
                 f"The file {self.file.name} is not all in {self.encoding}. Name its `--encoding`."
             ) from None
 
-    def notes_on(self, data: bytes) -> list[RowNote]:
+    def notes_on(self, chunk: Chunk) -> list[RowNote]:
         """State an encoding that was chosen, if it bears on these bytes."""
-        if self.named_encoding or (data.isascii() and not self.is_wide) or self.encoding.startswith("utf-8"):
+        if self.named_encoding or (chunk.highest < 128 and not self.is_wide) or self.encoding.startswith("utf-8"):
             return []
         return [RowNote("encoding", f"Read {self.file.label} as {self.encoding}. If not, name its `--encoding`.")]
 
