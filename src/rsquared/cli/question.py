@@ -55,9 +55,8 @@ def question(ask: Callable[..., Result]) -> Callable[..., None]:
         if as_json:
             click.echo(report.json(), nl=False)
         else:
-            click.echo(
-                text.write(report.document().briefly(), sys.stdout.encoding, takes_emphasis(sys.stdout)), nl=False
-            )
+            document = report.document().briefly()
+            click.echo(text.write(document, sys.stdout.encoding, takes_emphasis(sys.stdout)), nl=False)
         if getattr(result, "passed", None) is False:
             click.get_current_context().exit(1)
 

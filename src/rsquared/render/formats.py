@@ -50,12 +50,6 @@ class Report:
         rivals = {"rivals": self.rivals.to_dict()["rivals"]} if self.rivals else {}
         return json.dumps(self.result.to_dict() | rivals, indent=2, allow_nan=False) + "\n"
 
-    def html(self) -> str:
-        from rsquared.render import html
-        from rsquared.render.charts import charts_of
-
-        return html.page(self.to_send(), {kind: build() for kind, build in charts_of(self.result).items()})
-
     def content(self, ending: str) -> bytes:
         match ending:
             case "txt":
@@ -63,7 +57,11 @@ class Report:
             case "json":
                 return self.json().encode()
             case "html":
-                return self.html().encode()
+                from rsquared.render import html
+                from rsquared.render.charts import charts_of
+
+                charts = {kind: build() for kind, build in charts_of(self.result).items()}
+                return html.page(self.to_send(), charts).encode()
             case "md" | "tex":
                 writer = import_module(f"rsquared.render.{'markdown' if ending == 'md' else 'latex'}")
                 return writer.write(self.to_send()).encode()
@@ -78,8 +76,8 @@ class Report:
                 return sheet.write(sheet.table_of(self.result))
         from rsquared.render.charts import chosen_charts
 
-        charts = chosen_charts(self.result, self.plot)
-        return import_module("rsquared.render.drawing.figures").picture(charts, ending, self.document().headline)
+        drawn = chosen_charts(self.result, self.plot)
+        return import_module("rsquared.render.drawing.figures").picture(drawn, ending, self.document().headline)
 
     def save(self, path: str | PathLike[str]) -> None:
         ending = ending_of(path)

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     import polars as pl
     from matplotlib.axes import Axes
 
+    from rsquared.render.formats import Report
     from rsquared.results.rivals import Rivals
 
 
@@ -92,9 +93,12 @@ class Result(Record):
         A picture holds every chart, or only the kind that `plot` names. A failure leaves an old file as it was,
         and a file that the result was computed from is refused.
         """
+        self._report(plot).save(path)
+
+    def _report(self, plot: str | None = None) -> "Report":
         from rsquared.render.formats import Report
 
-        Report(self, plot=plot).save(path)
+        return Report(self, plot=plot)
 
     @property
     def plots(self) -> list[str]:
@@ -132,21 +136,17 @@ class Result(Record):
 
     def to_html(self) -> str:
         """Return the report as a whole page, with its charts."""
-        from rsquared.render.formats import Report
-
-        return Report(self).html()
+        return self._report().content("html").decode()
 
     def to_markdown(self) -> str:
         """Return the report as Markdown, with GitHub's tables and without charts."""
-        from rsquared.render import formats, markdown
-
-        return markdown.write(formats.Report(self).to_send())
+        return self._report().content("md").decode()
 
     def to_latex(self) -> str:
         """Return the report without a preamble, for a paper that loads booktabs and longtable."""
-        from rsquared.render import formats, latex
+        from rsquared.render import latex
 
-        return latex.body(formats.Report(self).to_send())
+        return latex.body(self._report().to_send())
 
     def to_apa(self) -> str:
         """Return the result as a paper would put it, in APA style. Empty if R² is undefined.
