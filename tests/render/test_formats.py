@@ -141,6 +141,7 @@ def test_several_files_and_one_chart(cli, tmp_path):
         (["calc", "--rss", "1", "--tss", "2", "--out", "old.png"], "nothing to draw"),
         (["fit", "data.csv", "y", "--out", "./data.csv"], "would overwrite"),
         ([*FIT, "--rows", "new.csv", "--out", "new.csv"], "the same name"),
+        ([*FIT, "--effects", "new.csv", "--out", "new.csv"], "the same name"),
         (["track", "example:funds", "--index", "data.csv:x", "--out", "data.csv"], "would overwrite"),
         (["fit", "d*.csv", "y", "--out", "data.csv"], "would overwrite"),
         (["fit", "example:auto", "mpg", "--test", "data.csv", "--out", "data.csv"], "would overwrite"),

@@ -21,7 +21,7 @@ from rsquared.sources.options import ReadOptions
 from rsquared.wording import quoted
 
 ARGUMENTS = "rsquared.arguments"  # where the context keeps the command line
-_WRITTEN = ("rows", "rolling_out")  # commands' own options that name a file to write
+_WRITTEN = ("rows", "effects", "rolling_out")  # commands' own options that name a file to write
 
 _OUTPUTS = (
     click.option("--json", "as_json", is_flag=True, help="Print the unrounded result as JSON."),
