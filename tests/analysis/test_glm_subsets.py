@@ -14,7 +14,7 @@ from references import assert_close
 from statsmodels.miscmodels.ordinal_model import OrderedModel
 
 import rsquared as rs
-from rsquared.core.subsets.refitting import best_subsets, stepwise_subsets
+from rsquared.core.subsets.refitting import best_subsets, remembering, stepwise_subsets
 from rsquared.core.subsets.terms import Terms
 from rsquared.models import subset_glms, term_gains
 
@@ -91,6 +91,21 @@ def test_branch_and_bound_finds_what_trying_every_subset_does(seed, most, kept):
     slots = [sizes == k for k in range(most + 1)] + [(sizes <= most) & (columns <= k) for k in range(7)]
     assert finished
     assert_close(loss(found), [loss(every[slot]).min() for slot in slots])
+
+
+@given(st.integers(0, 10**6))
+def test_a_remembered_loss_is_the_same_with_fewer_fits(seed):
+    rng, fitted = np.random.default_rng(seed), []
+    covers, values = rng.random((6, 4)) < 0.4, rng.exponential(size=4)
+
+    def loss(members):
+        fitted.extend(map(tuple, members))
+        return ~(members @ covers) @ values
+
+    remembered = remembering(loss)
+    for members in rng.random((5, 20, 6)) < 0.5:
+        assert_close(remembered(members), ~(members @ covers) @ values)
+    assert len(set(fitted)) == len(fitted)
 
 
 @pytest.mark.parametrize("search", ["forward", "backward"])

@@ -198,7 +198,7 @@ class SubsetClassModels(SubsetGlms):
 
     @property
     def work_of_a_step(self) -> float:
-        return len(self.data.y) * (len(self._flat) ** 2 / 4 + 300) + 3e5
+        return len(self.data.y) * (len(self._flat) ** 2 / 4 + 300) + len(self._flat) ** 3 + 3e5
 
     def _equations(self) -> tuple[Array, Indices, TotalLosses]:
         values, self._codes = np.unique(self.data.y, return_inverse=True)

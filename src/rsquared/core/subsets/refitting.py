@@ -15,12 +15,16 @@ _TIE = 1e-9  # as a share of the largest loss
 
 
 def remembering(loss: LossOfSubsets) -> LossOfSubsets:
-    """Return the same loss, but one that fits no subset twice."""
+    """Return the same loss, but one that fits no subset twice, and none that holds a perfect fit."""
     known: dict[bytes, float] = {}
+    perfect: list[Mask] = []
 
     def remembered(members: Mask) -> Array:
+        if perfect:
+            known.update((subset.tobytes(), 0.0) for subset in members[~(~members @ np.transpose(perfect)).all(axis=1)])
         if new := {key: subset for subset in members if (key := subset.tobytes()) not in known}:
             known.update(zip(new, loss(np.array(list(new.values()))), strict=True))
+            perfect.extend(subset for key, subset in new.items() if not known[key])
         return np.array([known[subset.tobytes()] for subset in members])
 
     return remembered
