@@ -64,15 +64,16 @@ def gam():
 
 def races():
     if is_installed("glmnet"):
-        tall, wide, (x, y) = untuned(2400, 230), untuned(130, 3400), untuned(25_000, 18)
+        tall, wide = untuned(2400, 230), untuned(130, 3400)
         yield tuned("lasso, 2,400 × 230", *tall)
         yield tuned("lasso, 130 × 3,400", *wide)
         yield tuned("lasso, 100 × 20,000", *untuned(100, 20_000))
         yield tuned("lasso, 700 × 45", *untuned(700, 45))
         yield tuned("elastic net, 2,400 × 230", *tall, mix=0.5)
         yield tuned("ridge, 2,400 × 230", *tall, mix=0)
-        yield tuned("logistic lasso, 25,000 × 18", x, (y > np.median(y)).astype(float), "binomial")
-        yield tuned("logistic lasso, 130 × 3,400", wide[0], (wide[1] > np.median(wide[1])).astype(float), "binomial")
+        for shape in ((25_000, 18), (1500, 120), (130, 3400)):
+            x, y = untuned(*shape)
+            yield tuned("logistic lasso, {:,} × {:,}".format(*shape), x, (y > np.median(y)).astype(float), "binomial")
         yield nested("2,400 × 230", *tall)
         yield nested("130 × 3,400", *wide)
     if is_installed("mgcv"):
