@@ -2,6 +2,7 @@
 
 import brute
 import numpy as np
+import pandas as pd
 import pytest
 from scipy.signal import lfilter
 
@@ -119,6 +120,14 @@ def test_a_table_sorted_by_species_or_written_out_from_counts_is_no_series():
     x, noise = rng.normal(size=(2, 60))
     counts = {"x": x, "y": x + noise, "count": rng.integers(1, 9, 60)}
     assert not rs.fit("y ~ x", counts, frequencies="count").heldout.series
+
+
+def test_sorting_by_the_response_within_each_cell_makes_no_series():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({name: rng.choice(list("pqr"), 200) for name in "ab"}).assign(y=rng.normal(size=200))
+    shuffled, by_cell = (rs.fit("y ~ a + b", each) for each in (table, table.sort_values(["a", "b", "y"])))
+    assert (by_cell.errors, by_cell.heldout_ordered) == ("classical", None)
+    assert brute.figures(by_cell.heldout) == pytest.approx(brute.figures(shuffled.heldout))
 
 
 def test_the_report_says_when_the_interval_is_for_a_series():

@@ -126,13 +126,13 @@ class Steps:
     last: Array
     ups: Array
     downs: Array
+    tied: Array  # the last column's rises and falls between rows that are alike in all the others
     zeros: Zeros  # of the last column
     classes: int = 0  # how many the last column codes, if its values are only their names
 
     @classmethod
     def of(cls, rows: Array, classes: int = 0) -> "Steps":
-        ups, downs = (rows[1:] > rows[:-1]).sum(axis=0), (rows[1:] < rows[:-1]).sum(axis=0)
-        return cls(rows[0].copy(), rows[-1].copy(), ups, downs, Zeros.of(rows[:, -1]), classes)
+        return cls(rows[0].copy(), rows[-1].copy(), *_moves(rows), Zeros.of(rows[:, -1]), classes)
 
     @property
     def monotone(self) -> Mask:
@@ -146,13 +146,20 @@ class Steps:
         one_way = (against <= 0.1 * moves) & (moves > 0)
         one_way[-1] |= 0 < moves[-1] < self.classes  # one class after another, in whatever order
         one_way[-1] |= self.zeros.are_set_apart  # such as those who work, and then those who do not
+        one_way[-1] |= self.tied.sum() >= max(20, 10 * self.tied.min())  # within each cell of an experiment
         return bool(one_way[-1] and not (one_way & (moves > 2))[:-1].any())
 
     def __add__(self, other: "Steps") -> "Steps":
-        ups = self.ups + other.ups + (other.first > self.last)
-        downs = self.downs + other.downs + (other.first < self.last)
+        ups, downs, tied = _moves(np.array([self.last, other.first]))
+        moves = self.ups + other.ups + ups, self.downs + other.downs + downs, self.tied + other.tied + tied
         zeros = self.zeros.then(other.zeros, bool((self.last[-1] == 0) != (other.first[-1] == 0)))
-        return Steps(self.first, other.last, ups, downs, zeros, self.classes)
+        return Steps(self.first, other.last, *moves, zeros, self.classes)
+
+
+def _moves(rows: Array) -> tuple[Array, Array, Array]:
+    moves = np.array([rows[1:] > rows[:-1], rows[1:] < rows[:-1]])
+    ups, downs = moves.sum(axis=1)
+    return ups, downs, moves[:, ~moves[..., :-1].any(axis=(0, 2)), -1].sum(axis=1)
 
 
 def sum_of_squares(values: Array, weights: Array | None = None) -> float:
