@@ -5,6 +5,8 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+import polars as pl
+
 from rsquared.errors import ReadError
 from rsquared.sources.columns.stored import RawColumn, library_of, stored
 from rsquared.sources.files.columnar import batch_of, batches_of, slices_of
@@ -17,8 +19,6 @@ _QUERY, _DASK = "the LazyFrame", "the Dask DataFrame"
 
 def lazy_table(data: Any) -> RawTable:
     if library_of(data) == "pyarrow":
-        import polars as pl
-
         data = pl.scan_pyarrow_dataset(data)
     return _query_table(data) if library_of(data) == "polars" else _dask_table(data)
 
@@ -36,8 +36,6 @@ class _Query:
     size: int | None = None
 
     def batches(self, request: ColumnRequest) -> Iterator[RawBatch]:
-        import polars as pl
-
         with _computing(_QUERY):
             if self.size is not None:
                 yield from batches_of(self.query, self.start, self.size, request.names, {})
@@ -50,8 +48,6 @@ class _Query:
 
 
 def _query_table(query: Any) -> RawTable:
-    import polars as pl
-
     def head() -> Mapping[str, RawColumn]:
         with _computing(_QUERY):
             return batch_of(query.head(HEAD).collect()).columns

@@ -73,12 +73,11 @@ def survey_tables(
             if survey.error:
                 raise survey.error
         segments, notes = list(table.segments[: len(surveys)]), table.notes
-        if table.search and (table.search.in_head or _hint_at_summaries(table.search, surveys)):
-            parsed = [_Parsed(segment, survey.kept) for segment, survey in zip(segments, surveys, strict=True)]
-            dropped, said = _summary_rows(table.search, parsed, surveys, mapper)
-            again = mapper(work, [(_Shortened(parsed[i], rows), None) for i, rows in dropped.items()])
-            for (i, rows), survey in zip(dropped.items(), again, strict=True):
-                segments[i], surveys[i] = _Shortened(segments[i], rows), survey
+        if table.search and _hint_at_summaries(table.search, surveys):
+            dropped, said = _summary_rows(table.search, segments, surveys, mapper)
+            again = mapper(work, [(_Revisited(segments[i], surveys[i].kept, dropped[i]), None) for i in dropped])
+            for i, survey in zip(dropped, again, strict=True):
+                segments[i], surveys[i] = _Revisited(segments[i], None, dropped[i]), survey
             notes = [*notes, *said]
         surveyed.append((replace(table, segments=segments, notes=notes, search=None), surveys))
     return surveyed
@@ -149,7 +148,8 @@ def _survey(
 
 def _hint_at_summaries(search: SummarySearch, surveys: Sequence[Survey]) -> bool:
     columns = ([s.evidence[name].extremes for s in surveys if name in s.evidence] for name in search.figures)
-    return any(s.may_hold_summaries for s in surveys) or any(sum(own, Extremes()).may_hold_total for own in columns)
+    hinted = search.in_head or any(survey.may_hold_summaries for survey in surveys)
+    return hinted or any(sum(own, Extremes()).may_hold_total for own in columns)
 
 
 def _summary_rows(
@@ -158,7 +158,7 @@ def _summary_rows(
     """Take a pass over the numbers, and give the summary rows of each segment that has any, by its position."""
     hints = [search.in_head, *(search.recurring or survey.may_hold_summaries for survey in surveys)]
     # Labels are read only where they are likely, which includes the neighbours, since a block can straddle two.
-    tasks = [(segment, any(hints[i : i + 3])) for i, segment in enumerate(segments)]
+    tasks = [(_Revisited(segment, surveys[i].kept), any(hints[i : i + 3])) for i, segment in enumerate(segments)]
     parts = [runs for found in mapper(partial(_runs_in, search), tasks) for runs in found]
     rows, notes = search.decide(Runs.joined(parts))
     starts = list(accumulate((survey.size for survey in surveys), initial=0))
@@ -174,35 +174,21 @@ def _runs_in(search: SummarySearch, task: tuple[Segment, bool]) -> list[Runs]:
 
 
 @dataclass(frozen=True)
-class _Parsed:
-    """A segment that need not be read again for the columns that a survey has kept."""
+class _Revisited:
+    """A segment without the rows that are `dropped`. It is not parsed again for columns that a survey has `kept`."""
 
     segment: Segment
     kept: Sequence[RawBatch] | None
+    dropped: Indices = field(default_factory=lambda: np.empty(0, np.intp))
     size = None
 
     def batches(self, request: ColumnRequest) -> Iterator[RawBatch]:
-        has_all = self.kept and self.kept[0].columns.keys() >= set(request.names)
-        return iter(self.kept) if self.kept and has_all else self.segment.batches(request)
-
-    def locate(self, row: int) -> str:
-        return self.segment.locate(row)
-
-
-@dataclass(frozen=True)
-class _Shortened:
-    """A segment without some of its rows."""
-
-    segment: Segment
-    dropped: Indices
-    size = None
-
-    def batches(self, request: ColumnRequest) -> Iterator[RawBatch]:
-        start = 0
-        for batch in self.segment.batches(request):
-            kept = ~np.isin(np.arange(start, start + batch.size), self.dropped)
+        start, kept = 0, self.kept
+        for batch in kept if kept and kept[0].columns.keys() >= set(request.names) else self.segment.batches(request):
+            stays = ~np.isin(np.arange(start, start + batch.size), self.dropped)
             start += batch.size
-            yield batch._replace(size=int(kept.sum()), columns={n: c.take(kept) for n, c in batch.columns.items()})
+            columns = batch.columns if stays.all() else {name: c.take(stays) for name, c in batch.columns.items()}
+            yield batch._replace(size=int(stays.sum()), columns=columns)
 
     def locate(self, row: int) -> str:
         rows_before = self.dropped - np.arange(len(self.dropped))

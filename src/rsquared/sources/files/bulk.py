@@ -1,6 +1,6 @@
 """Delimited text at polars' speed. The few records that are not plain rows of data are judged as in a small file."""
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection
 from contextlib import suppress
 
 import numpy as np
@@ -29,7 +29,7 @@ def read_in_bulk(
     wanted = {*map(int, keys.values()), 0, *layout.profile.figures[:1], layout.last, *layout.spare}
     # polars notices a row that is too long only when it reads every column.
     some = sorted(wanted) if len(wanted) < layout.width / 2 and not has_quotes else None
-    frame = _parse(data, layout, some, [key for key in marks if marks[key] == decimal], request.markers, decimal)
+    frame = _parse(data, layout, some, {key for key in marks if marks[key] == decimal}, request.markers, decimal)
     if frame is None and (frame := _parse(data, layout, some)) is None:
         return None
     doubtful, notes = _may_be_no_data(frame, layout), list[RowNote]()
@@ -134,13 +134,12 @@ def _parse(
     markers: Collection[str] = (),
     decimal: str = ".",
 ) -> pl.DataFrame | None:
-    schema: Mapping[str, type[pl.DataType]] = dict.fromkeys(map(str, range(layout.width)), pl.String)
     try:
         return pl.read_csv(
             data,
             has_header=False,
             separator=layout.separator,
-            schema={**schema, **dict.fromkeys(floats, pl.Float64)},
+            schema={key: pl.Float64 if key in floats else pl.String for key in map(str, range(layout.width))},
             columns=columns,
             quote_char='"' if b'"' in data else None,
             missing_columns="insert",  # or else the first row must be a full one
