@@ -84,9 +84,25 @@ def test_quotes_that_swallow_rows_are_told(saved, route):
     assert [(note.code, "2 rows more" in note.message) for note in dataset.notes] == [("swallowed_rows", True)]
 
 
-@pytest.mark.parametrize("odd", ["", "# a remark", "x,2020,2021", ",,", "7,8"])
+@pytest.mark.parametrize("odd", ["", "# a remark", "# one, two, three, four", "x,2020,2021", ",,", "7,8"])
 def test_odd_rows_do_not_stop_a_large_file_being_read_in_bulk(saved, monkeypatch, odd):
     in_small_pieces(monkeypatch, 500)
     monkeypatch.delattr(delimited._Delimited, "_row_by_row")
     dataset = selected(saved("x,2020,2021\n" + ("1,2,3\n" * 40) + f"{odd}\n4,5,6\n" * 300))
     assert dataset.size == (640 if odd == "7,8" else 340)
+
+
+@settings(max_examples=40)
+@given(st.integers(0, 10**9))
+def test_aligned_columns_are_read_in_bulk_as_row_by_row(seed):
+    dice = random.Random(seed)
+    spaces = ["", " ", "   ", "\t", " \t"]
+    rows = [["a", "b", "c"], *([f"{dice.uniform(-5, 50):.2f}", dice.choice(["NA", "7"]), "é"] for _ in range(80))]
+    rows.insert(dice.randrange(40, 80), dice.choice([[], ["# a remark of several words"], rows[0]]))
+    lines = [dice.choice(spaces) + dice.choice(spaces[1:]).join(row) + dice.choice(spaces) for row in rows]
+    content = dice.choice(["\n", "\r\n"]).join(lines).encode()
+    with pytest.MonkeyPatch.context() as patch:
+        small = outcome(content, None)
+        in_small_pieces(patch, 500)
+        patch.delattr(delimited._Delimited, "_row_by_row")
+        assert outcome(content, None) == small

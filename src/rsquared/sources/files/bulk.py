@@ -20,8 +20,10 @@ def read_in_bulk(
 ) -> RawBatch | None:
     """Parse whole records in UTF-8, or give None if polars may not split them as the csv module does."""
     separator, has_quotes = layout.separator, b'"' in data
-    if not data or (separator == " " and (data[:1] == b" " or any(gap in data for gap in (b"  ", b"\t", b"\n ")))):
+    even = _single_spaced(data) if separator == " " else data
+    if not even or (has_quotes and even != data):  # the spaces may have been within a cell
         return None
+    data = even
     keys = {name: str(layout.positions[name]) for name in request.names}
     marks = {keys[name]: mark for name, mark in request.numeric.items() if name in keys}
     # With decimal commas, polars would take the 1.234 that means a thousand for a decimal too.
@@ -30,10 +32,12 @@ def read_in_bulk(
     # polars notices a row that is too long only when it reads every column.
     some = sorted(wanted) if len(wanted) < layout.width / 2 and not has_quotes else None
     frame = _parse(data, layout, some, {key for key in marks if marks[key] == decimal}, request.markers, decimal)
-    if frame is None and (frame := _parse(data, layout, some)) is None:
+    # Failing that, all is read as text, and a long row is cut. It may be a comment, and is judged below.
+    lenient = frame is None
+    if frame is None and (frame := _parse(data, layout, some, lenient=True)) is None:
         return None
     doubtful, notes = _may_be_no_data(frame, layout), list[RowNote]()
-    if doubtful.any() or not _is_regular(frame, data, layout, has_quotes):
+    if lenient or doubtful.any() or not _is_regular(frame, data, layout, has_quotes):
         if (found := _rows_of_data(frame, data, layout, doubtful, judged)) is None:
             return None
         frame, notes = found
@@ -62,6 +66,13 @@ def cells_with(words: str, data: bytes, separator: str) -> list[str]:
         return []
     rest = f'[^\\x{ord(separator):02x}"\\n]*'
     return text.str.extract_all(f"{rest}(?:{words}){rest}").explode().unique().to_list()
+
+
+def _single_spaced(data: bytes) -> bytes:
+    """Put one space between the cells of each line, and none at its ends."""
+    text = np.frombuffer(data.replace(b"\t", b" "), np.uint8)
+    text = text[(text != ord(" ")) | np.append(text[1:] > ord(" "), False)]
+    return text.tobytes().replace(b"\n ", b"\n").removeprefix(b" ")
 
 
 def _may_be_no_data(frame: pl.DataFrame, layout: TableLayout) -> Mask:
@@ -133,6 +144,7 @@ def _parse(
     floats: Collection[str] = (),
     markers: Collection[str] = (),
     decimal: str = ".",
+    lenient: bool = False,
 ) -> pl.DataFrame | None:
     try:
         return pl.read_csv(
@@ -143,6 +155,8 @@ def _parse(
             columns=columns,
             quote_char='"' if b'"' in data else None,
             missing_columns="insert",  # or else the first row must be a full one
+            extra_columns="ignore" if lenient else "raise",
+            truncate_ragged_lines=lenient,
             null_values=dict.fromkeys(floats, *markers) if len(markers) == 1 else None,
             decimal_comma=decimal == ",",
         )
