@@ -13,7 +13,8 @@ SETUP = 'x <- as.matrix(d[startsWith(names(d), "x")])'
 
 def tuned(work, x, y, family="gaussian", mix=1):
     """Each side tries its own default strengths on ten folds, and their least errors must agree."""
-    table = frame_of(x, y).with_columns(fold=dealt(np.arange(len(y)), 10, 0) + 1)
+    ranks = np.argsort(np.argsort(y, kind="stable")) if family == "binomial" else np.arange(len(y))  # as we stratify
+    table = frame_of(x, y).with_columns(fold=dealt(ranks, 10, 0) + 1)
     call = f'cv.glmnet(x, d$y, family = "{family}", alpha = {mix}, foldid = d$fold)'
     penalty = {"penalty": "elastic-net", "l1_ratio": mix} if 0 < mix < 1 else {"penalty": "lasso" if mix else "ridge"}
     return Race(

@@ -1,7 +1,7 @@
 """What every question about formulas starts from: the source opened, the rows settled, the design learnt."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, nullcontext
 from copy import copy
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
@@ -144,6 +144,11 @@ class Study:
     def threading(self) -> AbstractContextManager[Any]:
         if self.settings.penalised and min(self.rows.scan.dataset.size, self.design.width) < 500:
             return one_blas_thread()  # the tuning folds have a thread each
+        if any(layout.random for layout in self.layouts):
+            import scipy.linalg  # noqa: F401  (its own BLAS can be limited only once it is loaded)
+
+            # Crossed effects take hundreds of factors, and on a busy machine threads make a small one far slower.
+            return one_blas_thread() if sum(sorted(map(len, self.design.groupings))[:-1]) < 1000 else nullcontext()
         return self.rows.scan.threading(self.design.width)
 
     def figures(self) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """Running a function over tasks on this machine's cores, with the results in order."""
 
 import os
+import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -50,7 +51,7 @@ def one_blas_thread() -> Iterator[None]:
     with ExitStack() as stack:
         if _blas_limited.acquire(blocking=False):
             stack.callback(_blas_limited.release)
-            stack.enter_context(_blas().limit(limits=1, user_api="blas"))
+            stack.enter_context(_blas("scipy.linalg" in sys.modules).limit(limits=1, user_api="blas"))
         yield
 
 
@@ -61,7 +62,8 @@ def _pool(process: int) -> ThreadPoolExecutor:
 
 
 @cache
-def _blas() -> Any:
+def _blas(has_scipy: bool) -> Any:
+    """Find the libraries that are loaded now. scipy brings one of its own."""
     from threadpoolctl import ThreadpoolController
 
     return ThreadpoolController()
