@@ -144,6 +144,14 @@ def test_shares_average_the_gains_over_every_order(name):
     assert result.exact and repr(result).startswith("Deviance R² is") and "Partial r" not in repr(result)
 
 
+@pytest.mark.parametrize("products", [2**22, 0])
+def test_the_rows_may_be_summed_in_runs(monkeypatch, products):
+    monkeypatch.setattr(subset_glms, "_RUN", 70)
+    monkeypatch.setattr(subset_glms, "_MOST_PRODUCTS", products)
+    subsets = ask(rs.select, "poisson", cv=None).by_size
+    assert_close([s.deviance for s in subsets], [theirs("poisson", tuple(s.terms)).deviance for s in subsets])
+
+
 def test_too_many_subsets_are_sampled(monkeypatch):
     exact = rs.shares("result ~ a * b + c", DATA, cv=None)
     monkeypatch.setattr(term_gains, "_EXACT_WORK", 1e4)

@@ -12,6 +12,7 @@ from rsquared.core.batch import Array, Indices, Mask
 from rsquared.core.estimate import Estimate, unpenalised
 from rsquared.core.families import Family
 from rsquared.core.families.classes import ClassFamily
+from rsquared.core.merging import merged
 from rsquared.core.moments import Moments
 from rsquared.core.multipass import drive
 from rsquared.core.subsets.fits import SubsetFits
@@ -29,6 +30,7 @@ from rsquared.models.irls import MOST_STEPS, irls, with_shape, working_problem
 MOST_CELLS = 5_000_000
 MOST_CLASS_COEFFICIENTS = 200
 _BATCH_CELLS = 2**16  # linear predictors that stay in the cache
+_RUN = 2**13  # rows at a time
 _MOST_PRODUCTS = 2**22  # of pairs of columns, which are kept so that a batch's curvatures take one multiplication
 # The fall in deviance that a last Newton step may promise, as a share of the null deviance. Far less error is left.
 _ROUGH, _EXACT = 1e-7, 1e-13
@@ -134,7 +136,10 @@ class SubsetGlms:
         """Return each subset's deviance, its coefficients of `z`, and whether those run off for ever."""
         used = np.ones((len(members), len(self.z)), bool)
         used[:, self.terms.columns + 1] = members[:, self.terms.owners]
-        used, size = used[:, self._column_of], max(_BATCH_CELLS // max(len(self.data.y), len(self._flat) ** 2), 1)
+        used, size = (
+            used[:, self._column_of],
+            max(_BATCH_CELLS // max(min(len(self.data.y), _RUN), len(self._flat) ** 2), 1),
+        )
         batches = [self._newton(used[at : at + size], tolerance, ridge) for at in range(0, len(used), size)]
         deviances, theta, steps = map(np.concatenate, zip(*batches, strict=True))
         return np.maximum(deviances, 0), theta, (steps**2).sum(axis=1) * len(self.data.y) > 0.01
@@ -163,12 +168,19 @@ class SubsetGlms:
     def _sums(self, theta: Array) -> tuple[Array, Array, Array]:
         """Return each fit's deviance, and the gradient and the curvature of its log-likelihood."""
         self.work += len(theta) * self.work_of_a_step
-        loss, score, curvature = self.family.derivatives(self.data.y, self.data.plus_offset(np.dot(theta, self.z)))
+        starts = range(0, len(self.weights), _RUN)
+        deviances, gradients, curvatures = merged(self._sums_over(slice(at, at + _RUN), theta) for at in starts)
+        return deviances - self._least_loss, gradients, curvatures
+
+    def _sums_over(self, rows: slice, theta: Array) -> tuple[Array, Array, Array]:
+        z, weights, offset = self.z[:, rows], self.weights[rows], self.data.offset
+        linear = theta @ z if offset is None else theta @ z + offset[rows]
+        loss, score, curvature = self.family.derivatives(self.data.y[rows], linear)
         if self._products is None:
-            curvatures = np.array([np.dot(self.z * each, self.z.T) for each in curvature * self.weights])
+            curvatures = np.array([np.dot(z * each, z.T) for each in curvature * weights])
         else:
-            curvatures = np.dot(curvature, self._products[0].T)[:, self._products[1]]
-        return np.dot(loss, self.weights) - self._least_loss, np.dot(self.data.weighted(score), self.z.T), curvatures
+            curvatures = np.dot(curvature, self._products[0][:, rows].T)[:, self._products[1]]
+        return np.dot(loss, weights), np.dot(score * weights, z.T), curvatures
 
     @cached_property
     def _products(self) -> tuple[Array, Array] | None:
