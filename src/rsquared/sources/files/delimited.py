@@ -1,12 +1,13 @@
 """CSV and its relations."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial, reduce
 from itertools import islice, pairwise
 
+from rsquared.core.batch import Labels
 from rsquared.errors import ReadError
 from rsquared.sources.files import text as texts
 from rsquared.sources.files.aligned import with_headings_in_place
@@ -81,7 +82,7 @@ class _Delimited:
             batch, body = read or self._row_by_row(chunk, request)
             ends_table, search = bool(body.second_table), request.search
             hinted = search and (
-                (chunk.highest >= ord("A") and any(map(search.is_label, self._cells_with_keywords(data))))
+                (chunk.highest >= ord("A") and self._has_labels(data, batch, search))
                 or ((chunk.is_last or ends_table) and self._may_close(body, search))
             )
             notes = [*self.notes, *self.span.text.notes_on(chunk), *batch.notes]
@@ -147,16 +148,20 @@ class _Delimited:
                 body.notes += _swallowed_rows_note(lines[start:stop], layout)
         return body
 
-    def _cells_with_keywords(self, data: bytes) -> Iterable[str]:
+    def _has_labels(self, data: bytes, batch: RawBatch, search: SummarySearch) -> bool:
+        """Whether some cell has a word such as "total", and names a statistic."""
+        if batch.columns.keys() >= set(search.names):  # then their distinct texts are all that need be searched
+            columns = (batch.columns[name].values for name in search.names)
+            data = "\n".join(text for cells in columns if isinstance(cells, Labels) for text in cells.names).encode()
         if not any(letter in data for letter in b"aAmM") and data.isascii():  # spares numbers such as 1e-5 the search
-            return []
+            return False
         if self.large:
             from rsquared.sources.files.bulk import cells_with
 
-            return cells_with(KEYWORDS, data, self.layout.separator)
+            return any(map(search.is_label, cells_with(KEYWORDS, data, self.layout.separator)))
         text, keyword = data.decode(), re.compile(KEYWORDS)
         cells = re.split(f'[{re.escape(self.layout.separator)}"\n]', text) if keyword.search(text) else []
-        return filter(keyword.search, set(cells))
+        return any(map(search.is_label, filter(keyword.search, set(cells))))
 
     def _may_close(self, body: Body, search: SummarySearch) -> bool:
         """Whether the last rows of the table may be summaries."""
