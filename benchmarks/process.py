@@ -8,8 +8,10 @@ import sys
 import tempfile
 from pathlib import Path
 
+import polars as pl
+
 import rsquared
-from benchmarks.inputs import frame_of, regression
+from benchmarks.inputs import frame_of, regression, untuned
 from benchmarks.race import Race
 
 COMMAND = Path(sys.executable).with_name("rsquared")
@@ -67,6 +69,15 @@ def races():
         memory = peak_mib(COMMAND, "fit", large, "y ~ ."), peak_mib(*r_command)
         work = "`rsquared fit`, 10⁶ × 20 CSV, in {:.0f} MiB against {:.0f}".format(*memory)
         yield Race(work, "R `fread`, `lm`, `hatvalues`", 2.5, lambda: ours(large), lambda: float(output_of(*r_command)))
+
+        region = pl.Series("region", ["north", "south", "east", "Far west"]).sample(
+            700_000, with_replacement=True, seed=0
+        )
+        frame_of(*untuned(700_000, 13)).insert_column(0, region).write_csv(large, float_precision=3)
+        work = "`rsquared fit`, 700,000 × 14 CSV with a factor and mixed scales"
+        yield Race(
+            work, "R `fread`, `lm`, `hatvalues`", None, lambda: ours(large), lambda: float(output_of(*r_command))
+        )
 
         table.head(200_000).write_csv(
             quoted, separator=";", decimal_comma=True, quote_style="always", float_precision=6

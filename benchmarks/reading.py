@@ -50,6 +50,15 @@ def races():
             lambda: rs.read(prices).row(-1),
             lambda: pl.read_csv(prices).row(-1),
         )
+        totalled = Path(folder, "e.csv")
+        totalled.write_text(f"{csv.read_text()}Total,{tall[:, 1:].sum().write_csv(include_header=False)}")
+        yield Race(
+            '`fit`, 10⁶ × 21 CSV with a "Total" row',
+            "the same without it",
+            None,
+            lambda: rs.fit("column_20", totalled).r2,
+            lambda: rs.fit("column_20", csv).r2,
+        )
         yield Race(
             "One pass over Parquet, 5·10⁶ × 21",
             "polars scan and sum",
