@@ -120,7 +120,7 @@ NIST = ["Norris", "Pontius", "NoInt1", "NoInt2", "Filip", "Longley", *(f"Wampler
 
 
 @pytest.mark.parametrize("name", NIST)
-def test_nist_to_twelve_digits(shared, name):
+def test_nist_to_thirteen_digits(shared, name):
     nist = json.loads((shared / "reference/nist/certified.json").read_text())[name]
     result = rs.fit(nist["formula"], shared / "reference" / nist["data"], classical=True)
     assert result.rank == len(nist["terms"])
@@ -129,7 +129,7 @@ def test_nist_to_twelve_digits(shared, name):
         *zip(column(result.coefficients, "se"), nist["coefficient_sd"], strict=True),
         (result.r2 if nist["intercept"] else result.r2_uncentered, nist["r2"]),
     ]
-    assert all(digits(*pair) >= 12 for pair in pairs), [digits(*pair) for pair in pairs]
+    assert all(digits(*pair) >= 13 for pair in pairs), [digits(*pair) for pair in pairs]
 
 
 def run_hard_case(case):
