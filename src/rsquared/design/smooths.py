@@ -20,18 +20,18 @@ _MOST_DISTINCT = 20_000
 
 
 @dataclass(frozen=True)
-class _Distinct:
+class _FewValues:
     values: Array | None  # None once there are too many to hold
 
     @classmethod
-    def of(cls, values: Array) -> "_Distinct":
+    def of(cls, values: Array) -> "_FewValues":
         distinct = np.unique(values)
         return cls(distinct if len(distinct) <= _MOST_DISTINCT else None)
 
-    def __add__(self, other: "_Distinct") -> "_Distinct":
+    def __add__(self, other: "_FewValues") -> "_FewValues":
         if self.values is None or other.values is None:
-            return _Distinct(None)
-        return _Distinct.of(np.concatenate([self.values, other.values]))
+            return _FewValues(None)
+        return _FewValues.of(np.concatenate([self.values, other.values]))
 
 
 class Smooth(Basis):
@@ -93,9 +93,9 @@ class Smooth(Basis):
     def _scaled(self, x: Array) -> Array:
         return (x - self.knots[0]) / (self.knots[-1] - self.knots[0])
 
-    def _survey(self, batch: Batch) -> tuple[Extent, _Distinct]:
+    def _survey(self, batch: Batch) -> tuple[Extent, _FewValues]:
         x = self.values(batch)
-        return Extent.of(x), _Distinct.of(x)
+        return Extent.of(x), _FewValues.of(x)
 
     def _sums(self, batch: Batch) -> tuple[Array, int]:
         return self.encode(batch).sum(axis=1), batch.size
