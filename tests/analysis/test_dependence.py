@@ -183,3 +183,17 @@ def test_nearly_equal_models_of_a_series_have_a_narrow_gap():
     ladder = rs.compare("mpg", "example:auto", degrees="horsepower:1-3").models
     assert [model.verdict for model in ladder] == [None, "better", "cannot tell"]
     assert -0.02 < ladder[2].gap_low < 0 < ladder[2].gap_high < 0.02
+
+
+@pytest.mark.parametrize("between", [0, 1])
+def test_very_many_named_groups_are_judged_alike_from_a_frame_and_from_files(tmp_path, between):
+    rng = np.random.default_rng(0)
+    codes, x = rng.integers(8_000, size=30_000), rng.normal(size=30_000)
+    names = [f"firm {code}" if code % 50 else None for code in codes]
+    y = x + between * rng.normal(size=8_000)[codes] + rng.normal(size=len(x))
+    table = pd.DataFrame({"x": x, "y": y, "owner": names, "empty": [None] * 15_000 + ["a", "b"] * 7_500})
+    for part in range(3):
+        table[part * 10_000 :][:10_000].to_parquet(tmp_path / f"{part}.parquet", index=False)
+    for source in (table, str(tmp_path / "*.parquet")):
+        grouped = rs.fit("y ~ x", source).heldout_grouped
+        assert (grouped and grouped.group) == ("owner" if between else None)

@@ -25,12 +25,12 @@ def numbered(keys: LevelKeys) -> tuple[LevelKeys, Indices]:
 
 def table_places(keys: LevelKeys, longest: int) -> Indices | None:
     """Return the keys less their least, if they are whole numbers that fit a table. A table is faster than a sort."""
-    if not len(keys) or not -(2**52) < (low := int(keys.min())) <= keys.max() < low + longest < 2**52:
+    if not len(keys) or not -(2**52) < (low := keys.min().item()) <= keys.max().item() < low + longest < 2**52:
         return None
     whole = keys.astype(np.intp, copy=False)
     if keys.dtype.kind == "f" and (keys.dtype.itemsize < 8 or (whole != keys).any()):
         return None
-    return whole - low
+    return whole - int(low)
 
 
 @dataclass(frozen=True)

@@ -157,9 +157,10 @@ class Steps:
 
 
 def _moves(rows: Array) -> tuple[Array, Array, Array]:
-    moves = np.array([rows[1:] > rows[:-1], rows[1:] < rows[:-1]])
-    ups, downs = moves.sum(axis=1)
-    return ups, downs, moves[:, ~moves[..., :-1].any(axis=(0, 2)), -1].sum(axis=1)
+    moves = rows[1:] > rows[:-1], rows[1:] < rows[:-1]
+    are_alike = (rows[1:, :-1] == rows[:-1, :-1]).all(axis=1)
+    ups, downs = (each.sum(axis=0) for each in moves)
+    return ups, downs, np.array([np.count_nonzero(each[:, -1] & are_alike) for each in moves])
 
 
 def sum_of_squares(values: Array, weights: Array | None = None) -> float:

@@ -1,6 +1,6 @@
 """Random numbers and hashes that follow from their inputs alone, so that batches and workers cannot change them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from zlib import crc32
 
 import numpy as np
@@ -27,9 +27,14 @@ def row_keys(columns: Iterable[Column], size: int) -> Keys:
     keys = np.zeros(size, np.uint64)
     for column in columns:
         if isinstance(column, Labels):
-            column = np.array([*(crc32(name.encode(errors="replace")) for name in column.names), -1])[column.codes]
+            column = name_keys(column.names)[column.codes]
         keys = _mixed(keys + _GOLDEN + (np.asarray(column, float) + 0.0).view(np.uint64))  # + 0.0 turns −0 into 0
     return keys
+
+
+def name_keys(names: Sequence[str]) -> Indices:
+    """Return a hash of each name, and last −1 for a gap."""
+    return np.array([*(crc32(name.encode(errors="replace")) for name in names), -1])
 
 
 def _mixed(state: np.ndarray) -> np.ndarray:

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from rsquared.core.batch import Array, Batch, Field, Indices, Kind, Labels
+from rsquared.core.levels import numbered
 from rsquared.core.multipass import Passes
 from rsquared.core.refine import power_tail
 from rsquared.design.arithmetic import evaluate
@@ -197,7 +198,7 @@ class Factor(Variable):
 def as_levels(column: Any) -> tuple[Any, Any]:
     if isinstance(column, Labels):
         return column.names, column.codes
-    present, codes = np.unique(column, return_inverse=True)
+    present, codes = numbered(column)
     return present.tolist(), codes
 
 

@@ -1,5 +1,6 @@
 """Finding a column, outside the model, whose groups of rows share their errors."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -8,8 +9,9 @@ import numpy as np
 from scipy.special import fdtrc
 
 from rsquared.analysis.study import Study
-from rsquared.core.batch import Array
-from rsquared.core.merging import merge
+from rsquared.core.batch import Array, Indices, Labels
+from rsquared.core.levels import LevelKeys, LevelSums
+from rsquared.core.seeded import name_keys
 from rsquared.design.variables import as_levels
 from rsquared.engine.assess import weighted_residuals
 from rsquared.engine.forecast import Predictor
@@ -36,7 +38,7 @@ def grouping_column(study: Study, model: Model, sorted_by: list[str]) -> str | N
     names = [name for name in candidates if name not in modelled and _may_repeat(head[name], size)]
     if not names or (rows := study.rows_if_readable(names)) is None:
         return None
-    sums = rows.reduce(partial(_sums_by_group, model.fitted, names))
+    sums = rows.reduce(partial(_sums_by_group, model.fitted, list(map(_ResidualsBy, names))), parts=3)
     strength, name = max(zip((group.intraclass_correlation() for group in sums), names, strict=True))
     return name if strength > 0.1 else None
 
@@ -51,18 +53,22 @@ def _may_repeat(head: Any, size: int) -> bool:
 
 @dataclass(frozen=True)
 class _GroupSums:
-    """The count, Σe and Σe² of each group; of very many, the first in sorted order."""
+    """The count, Σe and Σe² of each group; of very many, those with the least keys."""
 
-    sums: dict[Any, Array]
+    keys: LevelKeys
+    sums: Array
+
+    @classmethod
+    def of(cls, keys: LevelKeys, values: Any) -> "_GroupSums":
+        present, sums = LevelSums.of(keys, values).compacted()
+        return cls(present[:_GROUPS_TESTED], sums[:, :_GROUPS_TESTED])
 
     def __add__(self, other: "_GroupSums") -> "_GroupSums":
-        sums = merge(self.sums, other.sums)
-        return _GroupSums({level: sums[level] for level in sorted(sums)[:_GROUPS_TESTED]})
+        return self.of(np.concatenate([self.keys, other.keys]), np.hstack([self.sums, other.sums]))
 
     def intraclass_correlation(self) -> float:
         """Return it from a one-way ANOVA; 0 unless the groups repeat, none dominates, and they differ at p < 0.01."""
-        tested = [self.sums[level] for level in sorted(self.sums)[:_GROUPS_TESTED]]
-        counts, totals, squares = np.reshape(tested, (-1, 3)).T
+        counts, totals, squares = self.sums
         groups, n = len(counts), counts.sum()
         if groups < _FEWEST_GROUPS or n < 1.5 * groups or counts.max() > _LARGEST_SHARE * n:
             return 0
@@ -74,12 +80,26 @@ class _GroupSums:
         return (between - within) / (between + (typical_size - 1) * within)
 
 
-def _sums_by_group(fitted: Predictor, names: list[str], block: Block) -> tuple[_GroupSums, ...]:
+@dataclass
+class _ResidualsBy:
+    """Sums a block's residuals by one column. Text is keyed by a hash of each name, which is the same in any batch."""
+
+    name: str
+    hashed: tuple[Sequence[str], Indices] = ((), name_keys(()))  # the pieces of one batch share their names
+
+    def __call__(self, block: Block, residuals: Array) -> _GroupSums:
+        column = block.piece.batch[self.name]
+        if (gaps := gaps_in(column)).any():
+            column, residuals = column[~gaps], residuals[~gaps]
+        powers = [None, residuals, residuals * residuals]
+        if not isinstance(column, Labels):
+            return _GroupSums.of(column, powers)
+        if (hashed := self.hashed)[0] is not column.names:
+            self.hashed = hashed = column.names, name_keys(column.names)
+        codes, sums = LevelSums.of(column.codes, powers).compacted()
+        return _GroupSums.of(hashed[1][codes], sums)
+
+
+def _sums_by_group(fitted: Predictor, columns: list[_ResidualsBy], block: Block) -> tuple[_GroupSums, ...]:
     residuals = weighted_residuals(fitted, block)
-    found = []
-    for column in (block.piece.batch[name] for name in names):
-        present = ~gaps_in(column)
-        levels, codes = as_levels(column[present])
-        sums = np.array([np.bincount(codes, residuals[present] ** power) for power in range(3)]).T
-        found.append(_GroupSums({levels[code]: sums[code] for code in np.flatnonzero(sums[:, 0]).tolist()}))
-    return tuple(found)
+    return tuple(column(block, residuals) for column in columns)
