@@ -98,3 +98,18 @@ def test_the_series_for_small_losses_gives_the_exact_interval(signal):
     folded = merged(losses.Losses.of(part, 0.9 * exact.totals) for part in np.array_split(each, 9, axis=1))
     assert sum(part.shape[1] for part in folded.kept) < 50_000
     assert folded.gap(0, 1, 3).bounds() == pytest.approx(exact.gap(0, 1, 3).bounds(), abs=1e-12)
+
+
+@pytest.mark.parametrize("order", "CF")
+@pytest.mark.parametrize("weighted", [False, True])
+@pytest.mark.parametrize("last", ["plain", "constant", "close"])
+def test_a_tall_block_has_the_same_summary_in_either_order_of_memory(order, weighted, last):
+    rng = np.random.default_rng(0)
+    x, y = rng.normal(size=(2601, 6)), rng.normal(size=(2601, 2))
+    x[:, -1] = {"plain": x[:, -1], "constant": 3.0, "close": x[:, 0] + 1e-3 * x[:, -1]}[last]
+    weights = rng.uniform(0.5, 2, len(y)) if weighted else None
+    summary = Summary.of(np.asarray(x + 1000, order=order), y, weights)
+    values = np.column_stack([x + 1000, y])
+    expected = np.cov(values.T, aweights=weights, bias=True)
+    np.testing.assert_allclose(summary.centred.T @ summary.centred / summary.weight, expected, atol=1e-12)
+    np.testing.assert_allclose(summary.means, np.average(values, axis=0, weights=weights), atol=1e-10)

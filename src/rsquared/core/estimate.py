@@ -8,7 +8,7 @@ import numpy as np
 
 from rsquared.core.batch import Array
 from rsquared.core.solve import Solution, solve
-from rsquared.core.summary import Summary
+from rsquared.core.summary import Summary, shifted
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,7 @@ class Estimate:
     def departures(self, x: Array) -> Array:
         """Return each row's linear predictor less `level`."""
         if self._cancels:
-            return np.dot(x - self.centre, self.slopes)
+            return np.dot(shifted(x, self.centre), self.slopes)
         return np.dot(x, self.slopes) - self.centre @ self.slopes
 
     def cost(self, of: "Estimate") -> float:

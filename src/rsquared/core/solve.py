@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from rsquared.core.batch import Array, Indices, Mask
-from rsquared.core.summary import Summary, householder
+from rsquared.core.summary import Summary, householder, shifted
 
 # A column depends on earlier ones when they leave less than this share of its length about its mean...
 _DEPENDENT = 1e-10
@@ -83,7 +83,7 @@ class Solution:
     def residuals_and_leverage(self, x: Array, y: Array) -> tuple[Array, Array]:
         """Return both, from one product. The leverage is that of a row of weight 1."""
         matrix, level, constant = self._influence
-        product = np.dot(matrix, self._inputs(x).T)
+        product = matrix @ self._inputs(x).T
         leverage = np.einsum("ij,ij->j", product[2:], product[2:])
         leverage += product[1]
         leverage += constant
@@ -111,14 +111,14 @@ class Solution:
 
     @cached_property
     def _needs_shift(self) -> bool:
-        """Shifting a block is a slow copy, and gains nothing while 0 is within 10 deviations of the means."""
-        if not self.intercept:
-            return False
-        return math.hypot(*self.covariance_root[0].tolist()) * abs(float(self.factor[0, 0])) > 10
+        """Shifting a block is a slow copy. It gains nothing while 0 is so few deviations from the means that the
+        cancellation is no worse than the rounding of a sum over the rows."""
+        deviations = math.hypot(*self.covariance_root[0].tolist()) * abs(float(self.factor[0, 0])) if self.rank else 0
+        return self.intercept and deviations > max(10, 2 * math.sqrt(self.count))
 
     def _inputs(self, x: Array) -> Array:
         x = x if len(self.kept) == x.shape[1] else x[:, self.kept]
-        return x - self.shift[self.kept] if self._needs_shift else x
+        return shifted(x, self.shift[self.kept]) if self._needs_shift else x
 
     def _for_inputs(self, values: Array) -> Array:
         return values if self._needs_shift else self._unshifted(values)

@@ -15,7 +15,8 @@ from rsquared.core.moments import Moments
 _SAFE_EIGENVALUE = 2e-4
 _MENDABLE_EIGENVALUE = 1e-9  # down to this, a second round wins the digits back
 _MANY_ROWS = 2048  # from which that is quicker than a QR
-_NARROW, _RUN = 28, 512  # up to this many columns are multiplied in runs of this many rows
+_NARROW, _RUN = 32, 512  # up to this many columns are multiplied in runs of this many rows
+_TILE = 64  # rows
 _FEW_CELLS = 4096  # below this a QR costs less than checking whether it can be avoided
 
 
@@ -40,14 +41,13 @@ class Summary:
         if weights is not None and 2 * weights.max() > weights.sum():
             sample = [int(weights.argmax())]
         shift, width = np.concatenate([_middle(x[sample]), _middle(y[sample])]), x.shape[1]
-        is_by_rows = x.flags.c_contiguous and len(shift) >= _NARROW  # then turning it would cost more than it saves
-        rows = np.empty((len(y), 1 + len(shift)), order="C" if is_by_rows else "F")
-        rows[:, 0] = 1
-        np.subtract(x.T, shift[:width, None], out=rows.T[1 : 1 + width])
-        np.subtract(y.T, shift[width:, None], out=rows.T[1 + width :])
+        x, sides = shifted(x, shift[:width]), np.ones((1 + y.shape[1], len(y)))
+        np.subtract(y.T, shift[width:, None], out=sides[1:])
         if weights is not None:
-            rows *= np.sqrt(weights)[:, None]
-        return cls(len(y), shift, triangular(rows))
+            roots = np.sqrt(weights)
+            x *= roots[:, None]
+            sides *= roots
+        return cls(len(y), shift, triangular(x, sides))
 
     @classmethod
     def of_moments(cls, moments: Moments) -> Self:
@@ -118,21 +118,52 @@ def _upper_triangle(width: int) -> Mask:
     return ~np.tri(width, k=-1, dtype=bool)
 
 
-def triangular(matrix: Array) -> Array:
-    """Return the same factor as `householder`, from the cross-product where that is safe."""
-    if matrix.size >= _FEW_CELLS and len(matrix) > matrix.shape[1]:
-        with np.errstate(over="ignore", invalid="ignore"):
-            cross = _cross_product(matrix)
-        empty = np.flatnonzero(cross.diagonal() == 0)
-        if not (len(empty) and matrix[:, empty].any()):  # a sum of squares can also be 0 by underflow
-            if (factor := _cholesky(cross, empty, _SAFE_EIGENVALUE)) is not None:
-                return factor
-            is_tall = len(matrix) >= max(_MANY_ROWS, 10 * len(cross))
-            if is_tall and not len(empty) and (rough := _cholesky(cross, empty, _MENDABLE_EIGENVALUE)) is not None:
-                # The rough factor makes the columns nearly orthonormal, and theirs is safe (Yamamoto and others, 2015).
-                whitened = np.dot(np.linalg.inv(rough).T, matrix.T).T
-                return np.dot(np.linalg.cholesky(_cross_product(whitened)).T, rough)
-    return householder(matrix)
+def shifted(x: Array, shift: Array) -> Array:
+    """Return x − shift. Many rows of a C array are taken at a time, as numpy is slow to loop over each short one."""
+    if len(x) < _MANY_ROWS or x.shape[1] < 2 or not x.flags.c_contiguous:
+        return x - shift
+    result, tiled, rest = np.empty(x.shape), np.tile(shift, _TILE), len(x) % _TILE
+    np.subtract(x[:rest], shift, out=result[:rest])
+    np.subtract(x[rest:].reshape(-1, len(tiled)), tiled, out=result[rest:].reshape(-1, len(tiled)))
+    return result
+
+
+def triangular(matrix: Array, sides: Array | None = None) -> Array:
+    """Return the same factor as `householder`, from the cross-product where that is safe.
+
+    The first row of `sides` is a column that comes before the matrix's own, and the others come after. They are kept
+    apart because joining them to a C array takes longer than the cross-product does.
+    """
+    sides = np.empty((0, len(matrix))) if sides is None else sides
+    rows, width = len(matrix), matrix.shape[1] + len(sides)
+    if rows * width < _FEW_CELLS or rows <= width:
+        return householder(_joined(matrix, sides))
+    with np.errstate(over="ignore", invalid="ignore"):
+        cross = _bordered(_cross_product(matrix), np.dot(sides, matrix), np.dot(sides, sides.T))
+    empty = np.flatnonzero(cross.diagonal() == 0)
+    if len(empty):  # a sum of squares can also be 0 by underflow
+        matrix, sides = _joined(matrix, sides), sides[:0]
+        if matrix[:, empty].any():
+            return householder(matrix)
+    if (factor := _cholesky(cross, empty, _SAFE_EIGENVALUE)) is not None:
+        return factor
+    matrix, is_tall = _joined(matrix, sides), rows >= max(_MANY_ROWS, 10 * width)
+    if not is_tall or len(empty) or (rough := _cholesky(cross, empty, _MENDABLE_EIGENVALUE)) is None:
+        return householder(matrix)
+    # The rough factor makes the columns nearly orthonormal, and theirs is safe (Yamamoto and others, 2015).
+    whitened = np.dot(np.linalg.inv(rough).T, matrix.T).T
+    return np.dot(np.linalg.cholesky(_cross_product(whitened)).T, rough)
+
+
+def _joined(matrix: Array, sides: Array) -> Array:
+    return np.concatenate([sides[:1], matrix.T, sides[1:]]).T if len(sides) else matrix
+
+
+def _bordered(middle: Array, between: Array, corners: Array) -> Array:
+    """Return the cross-product of `_joined`, from those of the matrix, of the sides with it, and of the sides."""
+    if not len(corners):
+        return middle
+    return _joined(_joined(middle, between).T, _joined(between, corners))
 
 
 def _middle(rows: Array) -> Array:
@@ -141,7 +172,7 @@ def _middle(rows: Array) -> Array:
 
 def _cross_product(matrix: Array) -> Array:
     rows, width = matrix.shape
-    rest = rows % _RUN if 1 < width <= _NARROW and rows >= _MANY_ROWS and matrix.flags.f_contiguous else rows
+    rest = rows % _RUN if 1 < width <= _NARROW and rows >= _MANY_ROWS else rows
     # np.dot lets other threads run, which the @ operator does not do for one small output.
     cross = np.dot(matrix[:rest].T, matrix[:rest])
     if rest < rows:
