@@ -227,6 +227,8 @@ def test_a_class_that_a_fold_lacks_is_not_scored(family):
 
 
 def test_limits(monkeypatch):
+    with pytest.raises(rs.LimitError, match="more than 50 different values"):
+        rs.select("cost ~ a", DATA, family="ordinal")
     with pytest.raises(rs.LimitError, match="limit for subsets"):
         rs.select("g ~ poly(a, 10) * poly(b, 10)", DATA)
     monkeypatch.setattr(subset_glms, "MOST_CELLS", 500)

@@ -152,6 +152,16 @@ def test_every_step_of_a_small_path_is_a_minimum(seed, width, mix):
     assert_each_step_is_a_minimum(x, x[:, 0] + rng.normal(size=40), mix)
 
 
+@pytest.mark.parametrize(("width", "mix"), [(25, 0.5), (90, 0.5), (90, 1)])
+def test_powers_that_are_dependent_but_for_rounding_have_a_finite_path(width, mix):
+    rng = np.random.default_rng(7)
+    x = rng.random((150, 1)) ** np.arange(1, width + 1)
+    y = x[:, 0] - x[:, -1] + rng.normal(size=150) / 10
+    fit = rs.fit(x, y, penalty="elastic-net", l1_ratio=mix, cv=None)
+    assert np.isfinite([step.error for step in fit.penalty.path]).all()
+    assert fit.r2 == pytest.approx(1 - 0.01 / y.var(), abs=0.04)
+
+
 @pytest.mark.parametrize(("signal", "mix"), [(2, 1), (2, 0.5), (0, 1)])
 def test_leaving_out_far_columns_changes_no_step_of_a_wide_glm(monkeypatch, signal, mix):
     rng = np.random.default_rng(0)

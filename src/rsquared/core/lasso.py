@@ -13,6 +13,7 @@ _MOST_NEAR = 200
 _SLACK = 1 + 1e-9  # a column enters when it is pulled this many times as hard as the penalty resists
 # With dependent columns, this trace of a ridge sends a step along the dependency until one of them leaves.
 _TRACE = 1e-13
+_NEARLY_DEPENDENT = 1e6  # with a variance inflated this much, each step must mend the rounding of the last
 _SLOWEST = 0.1  # a root is made afresh when the corrections for another l2 shrink by less than this factor
 
 
@@ -35,7 +36,7 @@ def lasso_path(columns: Array, y: Array, l1: Array, l2: Array, start: Array, is_
     follow, path, slopes, done, end = _follow, np.zeros((len(l1), len(columns))), start, 0, len(l1)
     if is_tuning and columns.size >= _LARGE:
         follow = compiled(_follow, _descend, _newton_step, _enter, _leave)
-    elif len(l1) > 1:
+    elif len(l1) > 1 and len(columns) <= len(y):
         end -= len(tail := _tail(columns, y, l1, l2))
         path[end:] = tail
     pulls = np.abs(np.dot(columns, y - np.dot(slopes, columns)))
@@ -80,7 +81,8 @@ def _follow(
     (Tibshirani and others, 2012), and is then checked against all the others.
     """
     for at in range(len(l1)):
-        for _ in range(len(columns) + 100):
+        objective = np.inf
+        while True:
             pulls[active.numbers[:size]] = 0
             near = (pulls > 0.8 * l1[at]).nonzero()[0]
             while len(near) > _MOST_NEAR and pulls[near].mean() < pulls[near].max() / _SLACK:
@@ -91,6 +93,10 @@ def _follow(
             np.abs(np.dot(columns, residuals), pulls)
             pulls[active.numbers[:size]] = 0
             if not (pulls > _SLACK * l1[at]).any():
+                break
+            cost = np.dot(active.slopes, 2 * l1[at] * active.signs + l2[at] * active.slopes)
+            before, objective = objective, np.dot(residuals, residuals) + cost
+            if not objective < before:  # the pulls that are left are only rounding
                 break
         path[at][active.numbers[:size]] = active.slopes[:size]
     return len(l1)
@@ -122,9 +128,11 @@ def _descend(
             best = (np.abs(pulls) >= hardest * (1 - 1e-10)).argmax()  # of copies of a column, the first
             _enter(active, size, candidates[best])
             active.numbers[size], active.signs[size], waiting[best] = numbers[best], np.sign(pulls[best]), 0
+            row, size, is_exact = active.root[size], size + 1, l2 == active.l2
             # At a minimum only the new column has a gradient, so the step needs only the root's new row.
-            step = active.root[size] * (active.root[size, size] * (pulls[best] - l1 * active.signs[size]))
-            size, is_exact = size + 1, l2 == active.l2
+            step = row * (row[size - 1] * (pulls[best] - l1 * active.signs[size - 1]))
+            if np.dot(row, row) * np.dot(candidates[best], candidates[best]) > _NEARLY_DEPENDENT:
+                step, is_exact = _newton_step(y, l1, l2, active, size), True
         elif is_exact:
             return size, residuals
         else:

@@ -10,7 +10,6 @@ import numpy as np
 
 from rsquared.core.batch import Array
 from rsquared.core.families import Family
-from rsquared.core.moments import Moments
 from rsquared.core.subsets.refitting import best_subsets, remembering, stepwise_subsets
 from rsquared.core.subsets.search import OnProgress
 from rsquared.engine.choosing.searches import FoldSearches, SearchResult
@@ -128,13 +127,10 @@ class GlmSelection(Selection):
 class ClassSelection(GlmSelection):
     """The response has several classes, so the chosen terms predict as a model of their own."""
 
-    @cached_property
-    def classes(self) -> Sequence[str]:  # type: ignore[override]
-        return self._for_baselines(None).classes
-
-    @cached_property
-    def response(self) -> Moments:
-        return self._for_baselines(None).response
+    def _prepared(self) -> tuple[FoldSearches, Any, Callable[[Sequence[int]], Any]]:
+        null = self._for_baselines(None)  # which refuses too many classes before any search
+        self.classes, self.response = null.classes, null.response
+        return super()._prepared()
 
     def actual(self, block: Block) -> Array:
         return self._chosen_model.actual(block)

@@ -136,10 +136,8 @@ class SubsetGlms:
         """Return each subset's deviance, its coefficients of `z`, and whether those run off for ever."""
         used = np.ones((len(members), len(self.z)), bool)
         used[:, self.terms.columns + 1] = members[:, self.terms.owners]
-        used, size = (
-            used[:, self._column_of],
-            max(_BATCH_CELLS // max(min(len(self.data.y), _RUN), len(self._flat) ** 2), 1),
-        )
+        used, cells = used[:, self._column_of], max(min(len(self.data.y), _RUN), len(self._flat) ** 2)
+        size = max(_BATCH_CELLS // cells, 1)
         batches = [self._newton(used[at : at + size], tolerance, ridge) for at in range(0, len(used), size)]
         deviances, theta, steps = map(np.concatenate, zip(*batches, strict=True))
         return np.maximum(deviances, 0), theta, (steps**2).sum(axis=1) * len(self.data.y) > 0.01
