@@ -116,6 +116,20 @@ def test_a_long_workbook_keeps_its_digits_and_its_codes(tmp_path):
     assert read["code"].to_list() == codes
 
 
+def test_the_middle_of_a_long_sheet_is_judged_as_its_ends_are(tmp_path):
+    rows = [["g", "x", "y"], *(["a", i, i % 7 + 0.5] for i in range(2500))]
+    rows += [["# a remark"], rows[0], [], *(["b", i, 1.5, *["late"] * (i == 300)] for i in range(500))]
+    rows += [[], ["Other"], ["h", "u", "v"], *(["c", i, 2] for i in range(1500))]
+    with xlsxwriter.Workbook(tmp_path / "long.xlsx") as book:
+        sheet = book.add_worksheet()
+        for i, row in enumerate(rows):
+            sheet.write_row(i, 0, row)
+    dataset = selected(tmp_path / "long.xlsx")
+    table = values_of(dataset)
+    assert (table["x"], table["column_4"].index("late")) == ([*range(2500), *range(500)], 2800)
+    assert dataset.locate(2999).startswith("row 3004 of") and "1,500 rows of a second table" in dataset.notes[0].message
+
+
 def sheet_with(path, write):
     with xlsxwriter.Workbook(path) as book:
         sheet = book.add_worksheet()

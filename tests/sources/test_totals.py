@@ -133,3 +133,11 @@ def test_a_few_rows_that_are_sums_of_their_neighbours_stay(saved):
     menu = np.random.default_rng(0).integers(1000, 90_000, (40, 3))
     menu[12] = menu[10] + menu[11]
     assert selected(saved("a,b,c\n" + "".join(f"{a},{b},{c}\n" for a, b, c in menu))).size == 40
+
+
+def test_a_total_with_a_name_of_its_own_is_named_wherever_it_stands(saved, route):
+    numbers = [(100 + i * 37 % 91, 50 + i * 53 % 47) for i in range(900)]
+    rows = [f"place,{a},{b}\n" for a, b in numbers]
+    rows.insert(600, "World,{},{}\n".format(*map(sum, zip(*numbers, strict=True))))
+    dataset = selected(saved("name,a,b\n" + "".join(rows)), ["a", "b"])
+    assert (dataset.size, '"World"' in dataset.notes[0].message) == (900, True)
