@@ -183,8 +183,11 @@ class Model(ABC):
 
     @property
     def estimates(self) -> Array:
-        """The intercept, then a slope for each of the layout's columns; NaN where there is none."""
-        return np.full(len(self.layout.columns) + 1, np.nan)
+        """The intercept, then a slope for each of the layout's columns; NaN where one is aliased.
+
+        It is empty for a kind that has no coefficients.
+        """
+        return np.empty(0)
 
     @property
     def coefficient_names(self) -> list[str]:
@@ -208,7 +211,7 @@ class Model(ABC):
     @property
     def tabulated(self) -> list[int]:
         """The positions in `estimates` that the coefficient table shows."""
-        return list(range(not self.layout.intercept, len(self.layout.columns) + 1))
+        return list(range(not self.layout.intercept, len(self.estimates)))
 
     @property
     def column_squares(self) -> Array:
@@ -322,8 +325,8 @@ class Model(ABC):
         """The numbers along which predictions grow without bound, which are those of the terms that have a slope."""
         if self.family.is_binary or self.classes:
             return []
-        has_slope = (np.abs(self.estimates[1:]) > 0).tolist()
-        terms = (term for term in self.layout.terms if any(has_slope[at] for at in term.positions))
+        sloped = set(np.flatnonzero(np.abs(self.estimates[1:]) > 0).tolist())
+        terms = (term for term in self.layout.terms if not sloped.isdisjoint(term.positions))
         return list(dict.fromkeys(v for term in terms for v in term.variables.values() if not isinstance(v, Factor)))
 
     def refit_high_leverage(self) -> None:  # noqa: B027

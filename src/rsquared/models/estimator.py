@@ -162,10 +162,6 @@ class Estimator(Model):
     def fitted(self) -> Lookup:
         return _lookup(self.whole, self.sample)
 
-    @property
-    def tabulated(self) -> list[int]:
-        return []
-
     @cached_property
     def rss(self) -> float:
         return sum_of_squares(self.fitted.error, self.sample.weights)

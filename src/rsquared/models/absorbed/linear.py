@@ -99,7 +99,7 @@ class Absorbed(Model):
         """Return each fold's predictors: the model's, and that of its effects alone."""
         if isinstance(plan, LeaveOneOut):
             local, alone = self.linearisation, self.result.effects_only.unchecked()
-            return {0: (_OneLeftOut(local, self.fitted, self._refitted), _OneLeftOut(local, alone))}
+            return {0: (_AbsorbedLeftOut(local, self.fitted, self._refitted), _AbsorbedLeftOut(local, alone))}
         if plan.scored_rows is not plan.rows:
             return {0: self.result[1:]}
         return self.training.fit_each_fold(plan, self._fit_fold)
@@ -109,7 +109,7 @@ class Absorbed(Model):
 
     def refit_high_leverage(self) -> None:
         """Only a slope can call for this, so there are few such rows."""
-        find = _OneLeftOut(self.linearisation, self.fitted).doubtful_rows
+        find = _AbsorbedLeftOut(self.linearisation, self.fitted).doubtful_rows
         for row in self.rows.reduce(find) if self.leaves_one_out else []:
             position = int(row.index[0])
             others = drive(restricted(self._fit(), partial(_is_not, position)), self.training.reducer())
@@ -257,7 +257,7 @@ class AbsorbedLinearisation(Linearisation):
 
 
 @dataclass(frozen=True)
-class _OneLeftOut:
+class _AbsorbedLeftOut:
     """Each row's residual over 1 − leverage. A row that alone joins two sets of levels cannot be predicted."""
 
     local: AbsorbedLinearisation

@@ -25,8 +25,8 @@ _PSEUDO = {
 
 
 def model_sentence(result: Fit) -> str:
-    """Say which kind of model it is, unless it is least squares."""
-    if not (result.pseudo_r2 or result.penalty or result.smooths):
+    """Say which kind of model it is, unless it is least squares or the linear mixed model, which has its own words."""
+    if result.kind == "least squares" or (result.random_effects and not result.pseudo_r2):
         return ""
     name = result.kind[0].upper() + result.kind[1:] + ("" if result.penalty or result.smooths else " regression")
     outcome = f" for {result.response} = {quoted(result.success)}" if result.success else ""
@@ -58,12 +58,14 @@ def errors_phrase(errors: str | None, cluster: list[str], lags: int | None = Non
 
 
 def coefficient_tables(result: Fit, details: bool) -> Iterator[Part]:
+    if not result.coefficients:
+        return
     if result.errors is None:
         intercept, *slopes = result.coefficients
         kept = [row for row in slopes if row.estimate]
         title = f"{len(kept):,} of {len(slopes):,} slopes are not 0" if len(kept) < len(slopes) else ""
         yield Table(("Term", "Estimate"), [[row.term, significant(row.estimate)] for row in (intercept, *kept)], title)
-    elif result.coefficients:
+    else:
         wide = Counter(row._wide_factor for row in result.coefficients if row._wide_factor and not details)
         result = replace(result, coefficients=Records(r for r in result.coefficients if r._wide_factor not in wide))
         yield _tested_coefficients(result, details)
