@@ -107,13 +107,16 @@ class NestedFolds:
     @cached_property
     def summaries(self) -> dict[int, WideSummary]:
         """Of the columns, and the response less any offset."""
-        self.summaries = dict(sorted(self.reduce(partial(each_cell, _summary), self._parts).items()))
+        if self.layout.columns or self.layout.offset is not None:
+            self.summaries = dict(sorted(self.reduce(partial(each_cell, _summary), self._parts).items()))
+        else:
+            self.summaries = {cell: WideSummary.of_moments(moments) for cell, moments in self.responses.items()}
         checked(self._whole)
         return self.summaries
 
     @cached_property
     def responses(self) -> dict[int, Moments]:
-        if self.layout.offset is not None:
+        if self.layout.offset is not None or not self.layout.columns:
             return dict(sorted(self.reduce(_responses).items()))
         return {cell: summary.moments(len(self.layout.columns)) for cell, summary in self.summaries.items()}
 
@@ -127,7 +130,6 @@ class NestedFolds:
         """Return the same cells for a model with no columns or offset, which then needs no pass of its own."""
         folds = NestedFolds(self.rows, self.layout.without_terms(offset=False), self.plan, self.tuning)
         folds.responses, folds.is_checked = self.responses, True
-        folds.summaries = {cell: WideSummary.of_moments(moments) for cell, moments in self.responses.items()}
         return folds
 
     def summary(self, chosen: CellSet) -> WideSummary:
