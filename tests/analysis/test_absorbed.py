@@ -241,3 +241,8 @@ def test_only_several_effects_have_a_limit(monkeypatch):
     assert rs.fit("y ~ x | a", panel(), cv=3).n == 240
     with pytest.raises(rs.LimitError, match="in memory"):
         rs.fit("y ~ x | a + b", panel())
+
+
+def test_having_no_row_left_names_the_cause():
+    with pytest.raises(rs.DataError, match="No usable rows"):
+        rs.fit("y ~ x | g", {"y": [1, 2, 3, 4], "x": [1, 3, 2, 5], "g": list("abcd")}, cv=2)

@@ -89,10 +89,13 @@ class Scan:
     def reduce(self, work: Callable[[Piece], Any], rows: int | None = None) -> Any:
         """Return the merge, in order, of `work` on every piece of at most `rows` rows."""
         result = merged(self.stream(work, rows))
+        self._check_some_are_used()
+        return result
+
+    def _check_some_are_used(self) -> None:
         if not self.tally.used:
             reasons = f"Of {counted(self.dataset.size, 'row')}, {self._reasons()}"
             raise DataError(f"No usable rows. {reasons if self.dataset.size else 'The table is empty'}.")
-        return result
 
     def stream(self, work: Callable[[Piece], Any], rows: int | None = None) -> Iterator[Any]:
         """Yield the merge of `work` for each task in turn, or None for a task with no usable rows."""
@@ -122,6 +125,7 @@ class Scan:
         seconds = [0] * len(self._tasks)
         if second_stratum is not None:
             seconds = [count or 0 for count in self.stream(lambda p: int(second_stratum(p.batch).sum()))]
+        self._check_some_are_used()
         counts = np.array([[t.used - second, second] for t, second in zip(self.tallies, seconds, strict=True)])
         starts = np.cumsum(counts, axis=0) - counts + [0, counts[:, 0].sum()]
         self._tasks = [replace(task, ranks_from=start) for task, start in zip(self._tasks, starts, strict=True)]
