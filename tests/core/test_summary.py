@@ -11,7 +11,7 @@ from rsquared.core.merging import all_but_each, merged
 from rsquared.core.moments import Moments, Serial
 from rsquared.core.multipass import drive
 from rsquared.core.solve import solve
-from rsquared.core.summary import Summary
+from rsquared.core.summary import Summary, shifted
 
 SEEDS = st.integers(0, 10**6)
 
@@ -113,3 +113,9 @@ def test_a_tall_block_has_the_same_summary_in_either_order_of_memory(order, weig
     expected = np.cov(values.T, aweights=weights, bias=True)
     np.testing.assert_allclose(summary.centred.T @ summary.centred / summary.weight, expected, atol=1e-12)
     np.testing.assert_allclose(summary.means, np.average(values, axis=0, weights=weights), atol=1e-10)
+
+
+@pytest.mark.parametrize("shape", [(2500,), (2500, 0), (2500, 1), (2500, 3), (5, 2500)])
+def test_shifting_is_subtraction_for_any_shape(shape):
+    x, shift = np.random.default_rng(0).normal(size=shape), np.arange(shape[-1]) * 1.0
+    np.testing.assert_array_equal(shifted(x, shift), x - shift)

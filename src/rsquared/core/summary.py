@@ -120,7 +120,7 @@ def _upper_triangle(width: int) -> Mask:
 
 def shifted(x: Array, shift: Array) -> Array:
     """Return x − shift. Many rows of a C array are taken at a time, as numpy is slow to loop over each short one."""
-    if len(x) < _MANY_ROWS or x.shape[1] < 2 or not x.flags.c_contiguous:
+    if len(x) < _MANY_ROWS or x.size <= len(x) or not x.flags.c_contiguous:
         return x - shift
     result, tiled, rest = np.empty(x.shape), np.tile(shift, _TILE), len(x) % _TILE
     np.subtract(x[:rest], shift, out=result[:rest])
