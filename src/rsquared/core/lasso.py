@@ -41,7 +41,7 @@ def lasso_path(columns: Array, y: Array, l1: Array, l2: Array, start: Array, is_
         path[end:] = tail
     pulls = np.abs(np.dot(columns, y - np.dot(slopes, columns)))
     while done < end:
-        active, size = _active_set(columns, slopes, float(l2[done]))
+        active, size = _active_set(columns, slopes, float(l2[done]), follow is not _follow)
         done += follow(columns, y, l1[done:end], l2[done:end], active, size, pulls, path[done:])
         slopes = np.bincount(active.numbers, active.slopes, len(columns)).astype(float)
     return path
@@ -58,7 +58,7 @@ def _tail(columns: Array, y: Array, l1: Array, l2: Array) -> Array:
     return path[np.flatnonzero(fails)[-1] :]
 
 
-def _active_set(columns: Array, slopes: Array, l2: float) -> tuple[_ActiveSet, int]:
+def _active_set(columns: Array, slopes: Array, l2: float, often: bool) -> tuple[_ActiveSet, int]:
     numbers = slopes.nonzero()[0]
     size = len(numbers)
     room = min(len(columns) + 1, size + size // 4 + 48)
@@ -68,7 +68,7 @@ def _active_set(columns: Array, slopes: Array, l2: float) -> tuple[_ActiveSet, i
     np.sign(active.slopes, active.signs)
     cross = np.dot(rows[:size], rows[:size].T)
     cross.flat[:: size + 1] = cross.diagonal() * (1 + _TRACE * (1 + size / 100)) + l2
-    root[:size, :size] = inverted(np.linalg.cholesky(cross).T).T
+    root[:size, :size] = inverted(np.linalg.cholesky(cross).T, often).T
     return active, size
 
 

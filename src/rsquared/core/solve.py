@@ -177,8 +177,9 @@ def spans_constant(summary: Summary) -> bool:
     return solve(summary, True).rank == solve(summary, False).rank
 
 
-def inverted(triangle: Array) -> Array:
-    if len(triangle) <= 128:  # a general inverse takes under 0.2 ms here, and importing scipy.linalg 30 ms
+def inverted(triangle: Array, often: bool = False) -> Array:
+    """Return the inverse of an upper triangle. Unless that is done `often`, a small one is not worth an import."""
+    if len(triangle) <= (16 if often else 128):  # a general inverse takes under 0.2 ms, and scipy.linalg 30 ms
         return np.asarray(np.linalg.inv(triangle), float)
     from scipy.linalg.lapack import dtrtri
 

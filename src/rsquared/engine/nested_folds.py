@@ -48,6 +48,12 @@ class Observations(NamedTuple):
         x = self.x.T.take(rows, axis=1).T if self.x.flags.f_contiguous else self.x.take(rows, axis=0)
         return Observations(x, *(None if column is None else column[rows] for column in self[1:4]))  # type: ignore[arg-type]
 
+    def of_columns(self, columns: Indices) -> "Observations":
+        """Return the same rows with only some of the columns, which are given in order."""
+        if len(columns) == self.x.shape[1]:
+            return self
+        return self._replace(x=self.x.take(columns, axis=1) if self.x.flags.c_contiguous else self.x[:, columns])
+
     def within(self, chosen: CellSet) -> "Observations":
         if chosen is None or self.cells is None:
             return self

@@ -211,13 +211,15 @@ def _among(columns: Indices, estimate: Estimate) -> Estimate:
 
 
 def _on_columns(columns: Indices, work: Callable[[Observations], Any], data: Observations) -> Any:
-    return work(data._replace(x=data.x[:, columns]))
+    return work(data.of_columns(columns))
 
 
 def _pulls(family: Family, cells: CellSet, means: Array, estimate: Estimate, data: Observations) -> Array:
     """Return the gradient of the log-likelihood along each column, taken about its mean."""
     used = estimate.slopes.nonzero()[0]
-    scores = data.weighted(family.score(data.y, data.plus_offset(_among(used, estimate).predict(data.x[:, used]))))
+    is_sparse = len(used) < len(means) / 4  # so that picking its columns is quicker than using them all
+    linear = _among(used, estimate).predict(data.of_columns(used).x) if is_sparse else estimate.predict(data.x)
+    scores = data.weighted(family.score(data.y, data.plus_offset(linear)))
     if cells is not None:
         scores = np.where(data.is_within(cells), scores, 0)
     return np.dot(scores, data.x) - scores.sum() * means
