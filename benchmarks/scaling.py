@@ -1,5 +1,6 @@
 """How the time of each kind of model grows with the rows: `python -m benchmarks.scaling 500 30000 300000`."""
 
+import re
 import sys
 import time
 
@@ -10,6 +11,11 @@ import rsquared as rs
 
 X = "x0 + x1 + x2 + x3 + x4"
 WORK = {
+    "Least squares, by groups": (rs.fit, f"y ~ {X}", {"group": "firm"}),
+    "The same, clustered two ways": (rs.fit, f"y ~ {X}", {"cluster": ["firm", "town"]}),
+    "`where`, and filled gaps": (rs.fit, f"y ~ {X} + gappy", {"where": "x0 > -2", "gaps": "fill"}),
+    "Filled gaps in an interaction": (rs.fit, f"y ~ {X} + gappy * x0", {"gaps": "fill"}),
+    "A lag, with Newey-West errors": (rs.fit, f"y ~ {X} + lag(x0)", {"lags": 10}),
     "One absorbed effect": (rs.fit, f"y ~ {X} | worker", {}),
     "Two absorbed effects": (rs.fit, f"y ~ {X} | worker + firm", {}),
     "Poisson, two absorbed effects": (rs.fit, f"count ~ {X} | worker + month", {"family": "poisson"}),
@@ -39,7 +45,9 @@ def table(rows):
         "passed": (linear + effects + random.logistic(size=rows) > 0).astype(int),
         "grade": np.digitize(linear + random.logistic(size=rows), [-1, 0, 1]),
     }
-    return pl.DataFrame({f"x{i}": x[i] * 10**i + 30 * i for i in range(5)} | levels | responses)
+    predictors = {f"x{i}": x[i] * 10**i + 30 * i for i in range(5)}
+    predictors["gappy"] = np.where(random.random(rows) < 0.2, np.nan, random.standard_normal(rows))
+    return pl.DataFrame(predictors | levels | responses)
 
 
 def main(sizes):
@@ -48,7 +56,7 @@ def main(sizes):
     for work, (ask, formula, options) in WORK.items():
         times = []
         for data in tables:
-            used = data.select(name for name in data.columns if name in formula.replace(")", " ").split())
+            used = data.select(name for name in data.columns if name in re.findall(r"\w+", f"{formula} {options}"))
             start = time.perf_counter()
             ask(formula, used, cv=10, **options)
             times.append(time.perf_counter() - start)
