@@ -11,7 +11,7 @@ import rsquared as rs
 
 X = "x0 + x1 + x2 + x3 + x4"
 WORK = {
-    "Least squares, by groups": (rs.fit, f"y ~ {X}", {"group": "firm"}),
+    "Least squares, by groups": (rs.fit, f"y ~ {X}", {"group": "worker"}),
     "The same, clustered two ways": (rs.fit, f"y ~ {X}", {"cluster": ["firm", "town"]}),
     "`where`, and filled gaps": (rs.fit, f"y ~ {X} + gappy", {"where": "x0 > -2", "gaps": "fill"}),
     "Filled gaps in an interaction": (rs.fit, f"y ~ {X} + gappy * x0", {"gaps": "fill"}),

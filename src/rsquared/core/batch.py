@@ -86,6 +86,13 @@ class Batch:
         return Batch(
             len(range(self.size)[rows] if isinstance(rows, slice) else rows),
             {name: column[rows] for name, column in self.columns.items()},
-            None if self.matrix is None else self.matrix[rows],
+            None if self.matrix is None else rows_of(self.matrix, rows),
             self.matrix_names,
         )
+
+
+def rows_of(matrix: NDArray[Any], rows: slice | Indices) -> NDArray[Any]:
+    """Return some rows of a matrix, by the route that is quickest for its order in memory."""
+    if isinstance(rows, slice) or not (matrix.flags.c_contiguous or matrix.flags.f_contiguous):
+        return matrix[rows]
+    return matrix.T.take(rows, axis=1).T if matrix.flags.f_contiguous else matrix.take(rows, axis=0)

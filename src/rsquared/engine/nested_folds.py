@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from rsquared.core.batch import Array, Indices, Mask
+from rsquared.core.batch import Array, Indices, Mask, rows_of
 from rsquared.core.merging import merged
 from rsquared.core.moments import Moments
 from rsquared.core.multipass import Passes, drive
@@ -45,7 +45,7 @@ class Observations(NamedTuple):
         return cls(*(None if each[0] is None else np.concatenate(each) for each in zip(*parts, strict=True)))  # type: ignore[arg-type]
 
     def take(self, rows: Indices) -> "Observations":
-        x = self.x.T.take(rows, axis=1).T if self.x.flags.f_contiguous else self.x.take(rows, axis=0)
+        x = rows_of(self.x, rows)
         return Observations(x, *(None if column is None else column[rows] for column in self[1:4]))  # type: ignore[arg-type]
 
     def of_columns(self, columns: Indices) -> "Observations":

@@ -1,7 +1,7 @@
 """Sifting a batch down to its usable rows: those with every value, and with a weight above 0."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -86,24 +86,25 @@ class RowFilter:
         return piece, tally
 
     def _complete(self, piece: Piece) -> tuple[Piece, Tally]:
-        batch, weights = piece.batch, piece.weights
-        gaps = {name: gaps_in(batch[name]) for name in self._suspects(batch)}
+        batch = piece.batch
+        names, rows = self._doubtful(piece)
+        if not len(rows):
+            return piece, Tally(batch.size, {}, 0)
+        columns, places = {name: batch[name][rows] for name in names}, piece.start + rows
+        gaps = {name: gaps_in(column) for name, column in columns.items()}
         if WHERE in gaps:  # those rows' other gaps are of no interest
             gaps = {name: gap if name == WHERE else gap & ~gaps[WHERE] for name, gap in gaps.items()}
-        if not gaps and (weights is None or weights.min() > 0):
-            return piece, Tally(batch.size, {}, 0)
-        complete = ~np.any([np.zeros(batch.size, bool), *gaps.values()], axis=0)
-        usable = complete if weights is None else complete & (weights != 0)
-        for name in gaps:
-            if not isinstance(column := batch[name], Labels):
-                _refuse(np.isinf(column) & usable, piece.start, f"Column {quoted(name)} is infinite", _NOT_MISSING)
-        if weights is not None:
-            negative = (weights < 0) & ~gaps.get(WHERE, np.False_)
-            _refuse(
-                negative, piece.start, f"The weight in {quoted(self.weights)} is negative", "Weights are 0 or more."
-            )
-        missing, used = {name: int(gap.sum()) for name, gap in gaps.items() if gap.any()}, int(usable.sum())
-        return piece.where(usable), Tally(used, missing, int(complete.sum()) - used)
+        weights = np.ones(len(rows)) if piece.weights is None else piece.weights[rows]
+        complete = ~np.any([np.zeros(len(rows), bool), *gaps.values()], axis=0)
+        kept, usable = complete & (weights != 0), np.ones(batch.size, bool)
+        for name, column in columns.items():
+            if not isinstance(column, Labels):
+                _refuse(np.isinf(column) & kept, places, f"Column {quoted(name)} is infinite", _NOT_MISSING)
+        negative = (weights < 0) & ~gaps.get(WHERE, np.False_)
+        _refuse(negative, places, f"The weight in {quoted(self.weights)} is negative", "Weights are 0 or more.")
+        usable[rows] = kept
+        missing = {name: count for name, gap in gaps.items() if (count := int(np.count_nonzero(gap)))}
+        return piece.where(usable), Tally(int(np.count_nonzero(usable)), missing, int((complete & ~kept).sum()))
 
     def ranked(self, piece: Piece, next_ranks: Indices) -> Piece:
         ranks = np.arange(piece.batch.size) + next_ranks[0]
@@ -116,15 +117,23 @@ class RowFilter:
         return replace(piece, ranks=ranks)
 
     @np.errstate(all="ignore")
-    def _suspects(self, batch: Batch) -> list[str]:
-        """Return the columns that may hold anything but finite values. Products are the fastest way to read them."""
-        names: Sequence[str] = self.required
-        matrix = batch.matrix
-        if matrix is not None and matrix.shape[1] <= 4 * len(names):
-            ones = np.ones(matrix.shape[1], matrix.dtype)
-            if matrix.dtype.kind != "f" or np.isfinite(np.dot(matrix, ones)).all():
-                names = [name for name in names if name not in batch.matrix_names]
-        return [name for name in names if not _is_whole(batch[name])]
+    def _doubtful(self, piece: Piece) -> tuple[list[str], Indices]:
+        """Return the columns and the rows that may hold a gap, an infinity or a weight that is not above 0.
+
+        Products are the fastest way to read the columns.
+        """
+        batch, matrix = piece.batch, piece.batch.matrix
+        names, apart, clear = [], list(self.required), [] if piece.weights is None else [piece.weights > 0]
+        if matrix is not None and matrix.shape[1] <= 4 * len(apart):
+            apart = [name for name in apart if name not in batch.matrix_names]
+            sums = np.dot(matrix, np.ones(matrix.shape[1], matrix.dtype)) if matrix.dtype.kind == "f" else 0
+            if not (finite := np.isfinite(sums)).all():
+                names, clear = [name for name in self.required if name in batch.matrix_names], [*clear, finite]
+        for name in apart:
+            if not _is_whole(column := batch[name]):
+                names.append(name)
+                clear.append(column.codes >= 0 if isinstance(column, Labels) else np.isfinite(column))
+        return names, np.flatnonzero(~np.all(clear, axis=0)) if clear else np.empty(0, np.intp)
 
 
 def _is_whole(column: Any) -> bool:
@@ -137,6 +146,6 @@ def gaps_in(column: Any) -> Mask:
     return column.codes < 0 if isinstance(column, Labels) else np.isnan(column)
 
 
-def _refuse(faulty: Mask, start: int, problem: str, advice: str) -> None:
+def _refuse(faulty: Mask, places: Indices, problem: str, advice: str) -> None:
     if faulty.any():
-        raise LocatedFault(start + int(faulty.argmax()), problem, advice)
+        raise LocatedFault(int(places[faulty.argmax()]), problem, advice)

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from rsquared.core.batch import Array, Batch, Indices, Mask
+from rsquared.core.batch import Array, Batch, Indices, Mask, rows_of
 from rsquared.core.seeded import row_keys
 from rsquared.core.summary import Summary
 from rsquared.design.design import Design
@@ -62,7 +62,7 @@ class Block:
         weights = None if self.weights is None else self.weights[rows]
         chosen = rows if self.chosen is None else self.chosen[rows]
         codes = None if self.codes is None else self.codes.take(rows, axis=1)
-        return Block(_rows_of(self.x, rows), _rows_of(self.y, rows), weights, self.piece, chosen, codes)
+        return Block(rows_of(self.x, rows), rows_of(self.y, rows), weights, self.piece, chosen, codes)
 
     def detached(self) -> "Block":
         """Return the same numbers without the batch that they came from, light enough to return from a worker."""
@@ -85,10 +85,6 @@ class Block:
 
     def weighted(self, values: Any) -> Array:
         return values if self.weights is None else values * self.weights
-
-
-def _rows_of(matrix: Array, rows: Indices) -> Array:
-    return np.take(matrix.T, rows, axis=1).T if matrix.flags.f_contiguous else matrix.take(rows, axis=0)
 
 
 class Rows:
