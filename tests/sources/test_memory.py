@@ -189,3 +189,9 @@ def test_finding_names():
 def test_bad_options_name_their_keyword(option):
     with pytest.raises(rs.OptionError, match=f"`{next(iter(option))}`"):
         ReadOptions(**option)
+
+
+@pytest.mark.parametrize("values", [["a", "b", "a"], [1, None, 3], [True, None, False]])
+def test_a_name_is_never_taken_for_a_pattern(values):
+    odd, plain = (rs.read(pl.DataFrame({name: values, "v1": [1.5, 2, 3]})) for name in ("^v.*$", "plain"))
+    assert odd.columns == ["^v.*$", "v1"] and odd.rows() == plain.rows()

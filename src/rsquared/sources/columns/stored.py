@@ -151,6 +151,7 @@ def _from_polars(series: "pl.Series") -> RawColumn:
     dtype = series.dtype
     if dtype.is_float():
         return RawColumn(Kind.NUMBER, series.to_numpy())
+    series = series.alias("")  # its methods would take a name such as ^a.*$ for a pattern
     if dtype.is_integer() or (isinstance(dtype, pl.Decimal) and not dtype.scale):
         return _from_polars_integers(series)
     if dtype.is_numeric() or dtype in (pl.Boolean, pl.Null):
