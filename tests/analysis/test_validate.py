@@ -184,3 +184,8 @@ def test_an_inner_splitter_gets_the_groups(inner, wrap):
     table = {"y": Y, "a": X[:, 0], "b": X[:, 1], "c": X[:, 2]}
     compared = rs.compare(["y ~ a", ("y ~ a + b + c", model)], table, **options)
     assert compared.models[1].heldout.r2 == pytest.approx(result.heldout.r2)
+
+
+def test_the_table_starts_with_the_estimator_and_its_training_figures():
+    columns = rs.validate(TREE, X, Y).to_polars().columns
+    assert columns[:8] == ["estimator", "response", "seed", "n", "n_dropped", "r2", "rmse", "heldout_method"]

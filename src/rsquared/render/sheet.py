@@ -18,6 +18,7 @@ from rsquared.results.record import Records, Result
 from rsquared.results.score import Score, Scores
 from rsquared.results.select import Select
 from rsquared.results.track import Track, Tracked
+from rsquared.results.validate import Validated
 
 Row = dict[str, Any]
 
@@ -106,6 +107,8 @@ def _rows(result: Result) -> list[Row]:
             return [_figures(output) for output in result.outputs]
         case Score() | Calc():
             return [_figures(result)]
+        case Validated():
+            return [dict.fromkeys(["estimator", "response", "seed", "n", "n_dropped", "r2", "rmse"]) | _figures(result)]
     tables = (value for name, value in vars(result).items() if name != "notes" and isinstance(value, Records))
     return [row.to_dict() for row in next(tables, [])] or [_figures(result)]
 
