@@ -100,7 +100,7 @@ class AbsorbedPoisson(GroupedGlm, Absorbed):
     @remembered
     def _count_misses(self, plan: Plan) -> int:
         """Count the held-out rows that were predicted to be 0 and are not. Each has an infinite deviance."""
-        work = partial(_misses, self.layout.response, ByFold(plan.fold, self.held_out(plan)))
+        work = partial(_misses, self.layout.response, ByFold(plan.fold, self.fold_predictors(plan)))
         return plan.scored_rows.reduce(work, plan.folds)
 
     def fold_notes(self, plan: Plan) -> Iterator[Note]:
