@@ -1,22 +1,22 @@
 """The recommended formula, fitted to all the rows just as `fit` would fit it."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from os import PathLike
 from typing import Any
 
 from rsquared.analysis.fit.predict import predict
 from rsquared.analysis.fit.standard_errors import choose_errors
 from rsquared.analysis.study import Study
-from rsquared.core.batch import Batch, Field, Kind
+from rsquared.core.batch import Batch, Column, Field, Kind
 from rsquared.models.base import Model
 from rsquared.models.improving.limits import StandIns
 from rsquared.models.rescaled import Scale
 from rsquared.results.pictures import Effects
 from rsquared.results.predictions import Predictions
 from rsquared.results.record import Note
-from rsquared.sources.dataset import Dataset, Mapper, Partition, Source
+from rsquared.sources.dataset import Dataset, DerivedSource, Mapper, Source
 from rsquared.sources.opening import open_source, with_columns
 from rsquared.wording import counted
 
@@ -51,17 +51,15 @@ class FinalModel:
         return replace(found, response=self.response, **means, **ends)  # type: ignore[arg-type]
 
 
-class _Mended(Source):
+class _Mended(DerivedSource):
     """New rows, with stand-ins for the values on which a term that the search added is undefined."""
 
     def __init__(self, source: Source, stand_ins: StandIns) -> None:
-        self.source, self.stand_ins, self.names = source, stand_ins, source.names
+        super().__init__(source)
+        self.stand_ins = stand_ins
 
     def following(self, fields: Mapping[str, Field]) -> "_Mended":
         return _Mended(self.source.following(fields), self.stand_ins)
-
-    def glance(self) -> tuple[Mapping[str, Field], Batch]:
-        return self.source.glance()
 
     def select(self, names: Sequence[str], mapper: Mapper = map, as_labels: Sequence[str] = ()) -> Dataset:
         dataset = self.source.select(names, mapper, as_labels)
@@ -71,17 +69,9 @@ class _Mended(Source):
                 used = "the commonest level" if dataset.fields[name].kind is Kind.TEXT else "the nearest known value"
                 cause = f"In {counted(count, 'row')}, {name} has a value on which the formula is undefined"
                 notes.append(Note("stand_in", f"{cause}, so {used} was used."))
-        return replace(dataset, partitions=[_MendedPart(part, stand_ins) for part in dataset.partitions], notes=notes)
+        mended = [(dataset.fields[name], partial(_mended_column, stand_ins, name)) for name in stand_ins.columns]
+        return replace(dataset.extended(mended), notes=notes)
 
 
-@dataclass(frozen=True)
-class _MendedPart:
-    partition: Partition
-    stand_ins: StandIns
-
-    @property
-    def size(self) -> int:
-        return self.partition.size
-
-    def batches(self) -> Iterator[Batch]:
-        return map(self.stand_ins.applied, self.partition.batches())
+def _mended_column(stand_ins: StandIns, name: str, batch: Batch, start: int) -> Column:
+    return stand_ins.column(name, batch[name])

@@ -146,16 +146,17 @@ class StandIns:
         return StandIns(floors, {find_name(name, names): levels for name, levels in self.levels.items()})
 
     def applied(self, batch: Batch) -> Batch:
-        return _with(batch, {name: self._column(name, batch[name]) for name in self.columns})
+        return _with(batch, {name: self.column(name, batch[name]) for name in self.columns})
 
     def count(self, name: str, column: Column) -> int:
         """Return how many of a column's values get a stand-in."""
-        mended = self._column(name, column)
+        mended = self.column(name, column)
         if isinstance(column, Labels) and isinstance(mended, Labels):
             return int(np.append(np.not_equal(column.names, mended.names), False)[column.codes].sum())
         return int(np.count_nonzero(np.abs(np.subtract(mended, column, dtype=float)) > 0))
 
-    def _column(self, name: str, column: Column) -> Column:
+    def column(self, name: str, column: Column) -> Column:
+        """Return a column's values with the stand-ins in place."""
         if isinstance(column, Labels) != isinstance(self.levels.get(name, [0])[0], str):
             return column  # of another kind than in training, which its reader will refuse
         if isinstance(column, Labels):
