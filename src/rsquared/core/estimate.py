@@ -38,10 +38,6 @@ class Estimate:
     def intercept(self) -> float:
         return self.level - float(self.centre @ self.slopes)
 
-    @property
-    def is_penalised(self) -> bool:
-        return not (isinstance(self.l1, float) and isinstance(self.l2, float) and self.l1 == self.l2 == 0)
-
     def predict(self, x: Array) -> Array:
         return self.level + self.departures(x)
 
@@ -53,7 +49,7 @@ class Estimate:
 
     def cost(self, of: "Estimate") -> float:
         """Return this estimate's penalty, applied to the slopes of another."""
-        return float((2 * self.l1 * np.abs(of.slopes) + self.l2 * of.slopes**2).sum()) if self.is_penalised else 0.0
+        return float((2 * self.l1 * np.abs(of.slopes) + self.l2 * of.slopes**2).sum())
 
     def step_from(self, other: "Estimate") -> "Estimate":
         level = self.level - other.level - float((self.centre - other.centre) @ other.slopes)

@@ -113,8 +113,10 @@ class Solution:
     def _needs_shift(self) -> bool:
         """Shifting a block is a slow copy. It gains nothing while 0 is so few deviations from the means that the
         cancellation is no worse than the rounding of a sum over the rows."""
-        deviations = math.hypot(*self.covariance_root[0].tolist()) * abs(float(self.factor[0, 0])) if self.rank else 0
-        return self.intercept and deviations > max(10, 2 * math.sqrt(self.count))
+        if not self.intercept:
+            return False
+        deviations = math.hypot(*self.covariance_root[0].tolist()) * abs(float(self.factor[0, 0]))
+        return deviations > max(10, 2 * math.sqrt(self.count))
 
     def _inputs(self, x: Array) -> Array:
         x = x if len(self.kept) == x.shape[1] else x[:, self.kept]
@@ -164,7 +166,7 @@ def solve(summary: Summary, intercept: bool = True, floors: Array | None = None)
 
 
 def column_lengths(matrix: Array) -> Array:
-    """Return each column's Euclidean length, in a third of the time that numpy's norm takes on a small matrix."""
+    """Return each column's Euclidean length, without the argument checks of numpy's norm."""
     return np.sqrt(np.add.reduce(matrix * matrix))
 
 

@@ -210,11 +210,12 @@ def _crossed(term: list[VariableUse], dropped: list[int]) -> Iterator[tuple[Reci
 def _dropped_levels(terms: list[list[VariableUse]], intercept: bool) -> Iterator[list[int]]:
     """R's rule: a factor leaves out its first level when an earlier term covers the rest of this one."""
     needs_constant = not intercept
+    texts = [{use.text for use in term} for term in terms]
     for at, term in enumerate(terms):
         dropped = [0] * len(term)
         for place, use in enumerate(term):
             if isinstance(use.variable, Factor):
-                rest = {other.text for other in term} - {use.text}
-                is_covered = not rest or any(rest <= {other.text for other in earlier} for earlier in terms[:at])
+                rest = texts[at] - {use.text}
+                is_covered = not rest or any(rest <= earlier for earlier in texts[:at])
                 dropped[place], needs_constant = int(is_covered and not needs_constant), False
         yield dropped

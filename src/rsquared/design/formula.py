@@ -121,8 +121,8 @@ def _expanded(node: Node, response: Node, dot: Callable[[], Sequence[str]]) -> t
     """Return the terms in R's order, and whether there is an intercept."""
     expansion = _Expansion(dot)
     found = sorted(expansion.terms(node), key=len)
-    place, named = {text: i for i, text in enumerate(expansion.variables)}.__getitem__, expansion.variables.__getitem__
-    terms = [tuple(map(named, sorted(texts, key=place))) for texts in found]
+    place = {text: i for i, text in enumerate(expansion.variables)}
+    terms = [tuple(expansion.variables[text] for text in sorted(texts, key=place.__getitem__)) for texts in found]
     for term in terms:
         _check(term, response)
     return terms, expansion.intercept

@@ -42,7 +42,8 @@ def fit_line(y: Array, x: Array, slopes: int = 1) -> LineFit:
     # Taken from the rows: for a close tracker, a difference of the other sums would be mostly rounding.
     residuals = np.subtract(v, slope * u, out=terms[7])
     np.square(residuals, out=terms[5])
-    np.abs(u, out=terms[6]), np.abs(residuals, out=residuals)
+    np.abs(u, out=terms[6])
+    np.abs(residuals, out=residuals)
     runs = min(n, RUNS)
     edges = np.arange(0, n * runs + 1, n) // runs
     by_run = np.add.reduceat(terms, edges[:-1], axis=1)
