@@ -334,3 +334,14 @@ def test_the_command_and_its_reports(cli, tmp_path):
     result = improve("y", data)
     assert str(pickle.loads(pickle.dumps(result))) == str(result)
     assert max(map(len, str(result).splitlines())) <= 80
+
+
+def test_a_square_root_that_is_predicted_below_zero_comes_back_as_zero():
+    data = table().assign(y=lambda d: (5 + d.a + d.b + d.e / 5) ** 2)
+    result = rs.improve("y ~ a + b", data[["y", "a", "b"]], ceiling=False)
+    assert result.formula == "sqrt(y) ~ a + b"
+    found = result.predict(pd.DataFrame({"a": [-5.0, -9.0], "b": [0.0, 0.0]}))
+    x = np.column_stack([np.ones(len(data)), data.a, data.b])
+    smear = np.linalg.lstsq(x, np.sqrt(data.y))[1][0] / len(data)
+    assert [found.ci_low[1], found.predicted[1], found.ci_high[1]] == pytest.approx([smear] * 3)
+    assert found.ci_low[0] <= found.predicted[0] <= found.ci_high[0]

@@ -63,14 +63,10 @@ class Scale:
         total, weight = model.rows.reduce(partial(_smear_sums, self, model.fitted))
         return float(total / weight)
 
-    def typical_smear(self, model: Model) -> float:
-        total, weight = model.rows.reduce(partial(_smear_sums, self, model.fitted))
-        return float(total / weight)
-
     def predictions(self, values: Array, smear: float) -> Array:
         """Bring back a prediction and the ends of its two intervals. A single row's ends need no correction."""
         means, singles = np.split(np.maximum(values, 0) if self.unit is None else values, [3])
-        return np.vstack([self.back(means, smear), self.back(singles, float(self.unit is not None))])
+        return np.vstack([self.back(means, smear), self.inverse(singles)])
 
     def log_slope(self, response: Array) -> Array:
         """Return ln(d response / d outcome), which puts a likelihood on the outcome's scale."""

@@ -71,7 +71,7 @@ def predict(study: Study, model: Model, errors: Covariance | None, data: Any, le
     original, scale = None, Scale.of(layout.formula.response)
     if scale is not None and model.family.is_linear:
         name = scale.outcome.value if scale.outcome.kind == "name" else scale.outcome.text
-        original = _predictions(name, level, scale.predictions(values, scale.typical_smear(model)), notes=[])
+        original = _predictions(name, level, scale.predictions(values, scale.mean_smear(model)), notes=[])
     return _predictions(layout.response_name, level, values, original=original, notes=[*rows.scan.notes(), *notes])
 
 

@@ -6,6 +6,8 @@ from functools import cached_property, partial
 from os import PathLike
 from typing import Any
 
+import numpy as np
+
 from rsquared.analysis.fit.predict import predict
 from rsquared.analysis.fit.standard_errors import choose_errors
 from rsquared.analysis.study import Study
@@ -45,10 +47,9 @@ class FinalModel:
         found = predict(self.study, self.model, errors, source, level)
         if (scale := self.scale) is None:
             return found
-        smear = scale.mean_smear(self.model)
-        means = {name: scale.back(getattr(found, name), smear) for name in ("predicted", "ci_low", "ci_high")}
-        ends = {name: scale.inverse(getattr(found, name)) for name in ("pi_low", "pi_high")}
-        return replace(found, response=self.response, **means, **ends)  # type: ignore[arg-type]
+        arrays = found.as_arrays()
+        values = scale.predictions(np.array(list(arrays.values())), scale.mean_smear(self.model))
+        return replace(found, response=self.response, **dict(zip(arrays, values, strict=True)))
 
 
 class _Mended(DerivedSource):
