@@ -19,6 +19,7 @@ from rsquared.engine.choosing.candidates import Candidates
 from rsquared.engine.passes.progress import progress
 from rsquared.errors import DataError, FormulaError, LimitError, OptionError
 from rsquared.models.base import Model
+from rsquared.models.glm_faults import common_theta_note
 from rsquared.models.spec import ModelSpec
 from rsquared.models.term_gains import TermGains, gains_of
 from rsquared.results.record import Note, Records
@@ -172,6 +173,6 @@ def _notes(model: Model, gains: TermGains, errors: Array) -> Iterator[Note]:
             "and their unique parts leave it out.",
         )
     if model.family.has_shape:
-        yield Note("common_theta", f"Every subset has the θ of the fit with all the terms, {model.family.theta:.4g}.")
+        yield common_theta_note(model.family)
     if model.df_residual <= 0:
         yield Note("saturated", "With as many columns as rows, R² is 1 whatever the data, and the shares mean little.")

@@ -71,3 +71,7 @@ def separated_folds_note(count: int, folds: int) -> Note:
         f"In {count} of the {folds} folds a few rows decide some coefficient, which has no finite value. "
         "A faint ridge penalty was used for those held-out predictions.",
     )
+
+
+def common_theta_note(family: Family) -> Note:
+    return Note("common_theta", f"Every subset has the θ of the fit with all the terms, {family.theta:.4g}.")

@@ -19,6 +19,7 @@ from rsquared.engine.plans import Plan, TestSet
 from rsquared.errors import FormulaError
 from rsquared.models.base import Model, remembered
 from rsquared.models.glm import GlmPredictor
+from rsquared.models.glm_faults import common_theta_note
 from rsquared.models.selection import Selection
 from rsquared.models.subset_glms import DevianceFits, in_memory, subset_glms
 from rsquared.results.record import Note
@@ -112,9 +113,7 @@ class GlmSelection(Selection):
             cause = f"{self.layout.response_name} {self.family.no_likelihood}"
             yield Note("undefined", f"AIC and BIC are undefined: {cause}. As criteria, they use the scaled deviance.")
         if self.family.has_shape:
-            yield Note(
-                "common_theta", f"Every subset has the θ of the fit with all the terms, {self.fits.family.theta:.4g}."
-            )
+            yield common_theta_note(self.fits.family)
 
     def _for_baselines(self, plan: Plan | None) -> Model:
         """Return the simplest model that has the same null model, which needs every term only for a shape."""

@@ -97,7 +97,7 @@ class Worker:
 
 def _work(pipe: Connection, folder: Path) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the server answers Ctrl-C, and ends this process
-    threading.Thread(target=_outlive_server, args=[folder], daemon=True).start()
+    threading.Thread(target=_end_with_server, args=[folder], daemon=True).start()
     tempfile.tempdir = str(folder)  # so that being ended leaves no copy of the data behind
     from rsquared.web.answers import events_of, warm_up
 
@@ -116,7 +116,7 @@ def _work(pipe: Connection, folder: Path) -> None:
                     break
 
 
-def _outlive_server(folder: Path) -> None:
+def _end_with_server(folder: Path) -> None:
     """If the server is killed outright, delete the uploads in its place, and go too."""
     if server := multiprocessing.parent_process():
         server.join()
